@@ -1,0 +1,106 @@
+"""From params.yaml and flags to checked params, with mistakes explained in the user's terms."""
+
+import difflib
+from collections.abc import Mapping
+from pathlib import Path
+from typing import Any
+
+from pydantic import ValidationError
+from pydantic_core import ErrorDetails
+
+from holdgate.config.documents import read_document
+from holdgate.config.params import Data, Evidence, Gate, Inputs, LedgerSettings, Params, Splitting
+from holdgate.errors import InputError
+from holdgate.phrases import quoted, suggestion
+
+PARAMS_FILE = Path("params.yaml")
+NO_BASELINE = "none"
+
+_KEYS = {
+    "data": Data.model_fields,
+    "split": Splitting.model_fields,
+    "ledger": LedgerSettings.model_fields,
+    "evidence": Evidence.model_fields,
+    "gates": Gate.model_fields,
+}
+
+
+def load_params(path: str | Path = PARAMS_FILE) -> Params:
+    """Holdgate's sections of a params file, checked. The other sections are left to their owner."""
+    return _from_document(Path(path), read_document(Path(path)))
+
+
+def find_params(path: str | Path | None) -> Params:
+    """The named file, which must have gates; else ./params.yaml if it has gates; else no params."""
+    if path is not None:
+        params = load_params(path)
+        if not params.gates:
+            raise InputError(f"{path} has no gates. Add some, such as `gates: {{macro_f1: {{min: 0.9}}}}`.")
+        return params
+    document = read_document(PARAMS_FILE) if PARAMS_FILE.exists() else {}
+    return _from_document(PARAMS_FILE, document) if "gates" in document else Params()
+
+
+def overridden(params: Params, options: Mapping[str, Any]) -> Params:
+    """The params with each option that was given in place of the file's value."""
+    given = {key: value for key, value in options.items() if value is not None}
+    checked = _validated(given, "option ")
+    return params.model_copy(update={key: getattr(checked, key) for key in given})
+
+
+def _from_document(path: Path, document: Mapping[str, Any]) -> Params:
+    _refuse_misplaced(path, document)
+    ours = {key: value for key, value in document.items() if _is_ours(path, key, value)}
+    params = _validated({**ours, "file": path}, f"{path}: ")
+    files = {key: getattr(params, key) for key in ("labels", "baseline", "model")}
+    moved = {key: str(path.parent / file) for key, file in files.items() if file not in (None, NO_BASELINE)}
+    return params.model_copy(update=moved)
+
+
+def _is_ours(path: Path, key: str, value: object) -> bool:
+    """Projects often have a `model` or `labels` of their own, which the shape of the value gives away."""
+    if key == "model":
+        return isinstance(value, str) and (path.parent / value).exists()
+    if key == "labels":
+        return isinstance(value, str)
+    if key in Inputs.model_fields and key != "classes":
+        return not isinstance(value, dict)
+    return key in Params.model_fields and key != "file"
+
+
+def _refuse_misplaced(path: Path, document: Mapping[str, Any]) -> None:
+    """A misspelt or unindented `evidence` would pass for the user's own, and quietly weaken every gate."""
+    for key, value in document.items():
+        for section in ("evidence", "ledger"):
+            keys = _KEYS[section]
+            if document.get(section) is not None or not isinstance(value, dict):
+                continue
+            if value.keys() & keys and difflib.get_close_matches(key.lower(), [section], cutoff=0.75):
+                raise InputError(f"{path}: {quoted(key)} is not a section. Did you mean '{section}'?")
+        if key == "min_support":
+            raise InputError(f"{path}: {key} belongs under `evidence`. Indent it there.")
+
+
+def _validated(values: Mapping[str, Any], place: str) -> Params:
+    try:
+        return Params.model_validate(values)
+    except ValidationError as error:
+        raise InputError(*(place + _explained(detail) for detail in error.errors())) from error
+
+
+def _explained(detail: ErrorDetails) -> str:
+    keys = [str(key) for key in detail["loc"]]
+    where = ".".join(keys)
+    match detail["type"]:
+        case "extra_forbidden":
+            valid = _KEYS.get(keys[0], Inputs.model_fields)
+            return f"{where} is not a known key. {suggestion(keys[-1], valid.keys() - {keys[-1]})}"
+        case "model_type" | "dict_type":
+            example = ", such as {min: 0.9}" if keys[0] == "gates" and len(keys) > 1 else ""
+            return f"{where} is {quoted(detail['input'])}, but needs a mapping of keys to values{example}."
+        case "tuple_type":
+            return f"{where} is {quoted(detail['input'])}, but needs a list, such as [a, b]."
+        case "value_error":
+            return f"{where}: {detail['msg'].removeprefix('Value error, ')}."
+        case _:
+            return f"{where} is {quoted(detail['input'])}, but {detail['msg'].removeprefix('Input ')}."

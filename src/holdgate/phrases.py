@@ -1,0 +1,61 @@
+"""Pieces of plain English that messages and reports share."""
+
+import difflib
+import re
+from collections.abc import Collection, Iterable
+from itertools import islice
+
+_UNPRINTABLE = re.compile("[\x00-\x1f\x7f-\x9f\u2028\u2029\u202a-\u202e\u2066-\u2069\ufffe\uffff]")
+
+
+def counted(number: int, noun: str) -> str:
+    """`1 row`, `1,200 rows`, `3 classes`."""
+    return f"{number:,} {noun}" + ("" if number == 1 else "es" if noun.endswith("s") else "s")
+
+
+def printable(text: object) -> str:
+    """Users' text with control characters spelt out, so that it cannot move a cursor or break a line."""
+    return _UNPRINTABLE.sub(lambda match: ascii(match[0])[1:-1], str(text))
+
+
+def shortened(text: object, width: int = 60) -> str:
+    whole = printable(text)
+    return whole if len(whole) <= width else whole[: width - 3] + "..."
+
+
+def quoted(text: object) -> str:
+    return f"'{shortened(text)}'"
+
+
+def listed(values: Collection[object], most: int = 5) -> str:
+    """`a, b, c and 4 more`."""
+    shown = ", ".join(shortened(value) for value in islice(values, most))
+    return shown if len(values) <= most else f"{shown} and {len(values) - most:,} more"
+
+
+def suggestion(typed: str, choices: Iterable[str]) -> str:
+    """The nearest valid name, or else the valid names."""
+    names = list(choices)
+    by_lower_case = {name.lower(): name for name in names}
+    if nearest := difflib.get_close_matches(typed.lower(), by_lower_case, n=1):
+        return f"Did you mean {quoted(by_lower_case[nearest[0]])}?"
+    return f"Choose from: {listed(names, 20)}."
+
+
+def figure(value: float | None, beside: float | None = None) -> str:
+    """Three decimals, or as many more as it takes not to round a value onto or past a threshold."""
+    if value is None:
+        return "n/a"
+    # A model with errors must not show as perfect, with or without a gate.
+    marks = [1.0] if beside is None else [1.0, beside]
+    for digits in range(3, 17):
+        shown = round(value, digits)
+        if all((shown > mark, shown < mark) == (value > mark, value < mark) for mark in marks):
+            return f"{shown + 0.0:.{digits}f}"
+    return repr(value)
+
+
+def as_typed(number: float) -> str:
+    """A threshold with all of its digits, and at least two decimals."""
+    short = f"{number:.2f}"
+    return short if float(short) == number else repr(number)
