@@ -1,0 +1,1 @@
+"""From files to counts. Rows exist only here and in `splits`."""

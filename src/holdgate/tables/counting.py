@@ -1,0 +1,89 @@
+"""Validated counts from laid-out tables: the way into this package for `check` and `release`."""
+
+from collections.abc import Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass
+from pathlib import Path
+
+import polars as pl
+
+from holdgate.errors import InputError
+from holdgate.phrases import counted
+from holdgate.tables.cluster import connected
+from holdgate.tables.contracts import load_contract
+from holdgate.tables.counts import Counts, counts_of
+from holdgate.tables.enforcement import contract_problems
+from holdgate.tables.layout import Layout
+from holdgate.tables.rows import PREDICTED, SLICE_PREFIX, TRUTH
+from holdgate.tables.survey import Progress, Survey, ThisMachine, Workers, surveyed
+from holdgate.tables.vocabulary import class_problems, class_warnings
+
+
+@dataclass(frozen=True)
+class Reader:
+    """Where the contracts are, and where the reading is done."""
+
+    contracts: Path | None = None
+    scheduler: str | None = None
+    progress: Progress | None = None
+
+
+@dataclass(frozen=True)
+class Counted:
+    whole: Counts
+    slices: dict[str, dict[str, Counts]]
+    rows: list[int]
+    warnings: list[str]
+    mistakes: pl.DataFrame | None
+
+
+def validate(layout: Layout, reader: Reader) -> set[str]:
+    """Make every check that needs no score, and return the classes that occur."""
+    survey = _validated(layout, reader, scoring=False, mistakes=False)
+    columns = [
+        reading.values.get(name, ())
+        for reading in survey.readings
+        for name in (TRUTH, PREDICTED["predictions"])
+    ]
+    return {label for labels in columns for label in labels if label is not None}
+
+
+def count(layout: Layout, reader: Reader, *, mistakes: bool = False) -> Counted:
+    survey = _validated(layout, reader, scoring=True, mistakes=mistakes)
+    warnings = [*layout.warnings, *class_warnings(layout, [reading.values for reading in survey.readings])]
+    if tied := survey.tally.tied_rows:
+        warnings.append(
+            f"Scores are tied in {counted(tied, 'row')}. Ties go to the earlier class, as argmax does."
+        )
+    wrong = survey.tally.mistakes
+    if wrong is not None:
+        plain = {name: name.removeprefix(SLICE_PREFIX) for name in wrong.columns}
+        wrong = wrong.rename({name: new for name, new in plain.items() if new not in wrong.columns})
+    whole, slices = counts_of(survey.tally, layout.classes)
+    return Counted(whole, slices, [reading.rows for reading in survey.readings], warnings, wrong)
+
+
+def _validated(layout: Layout, reader: Reader, *, scoring: bool, mistakes: bool) -> Survey:
+    of_predictions, of_labels = (load_contract(reader.contracts, name) for name in ("predictions", "labels"))
+    with _workers(reader) as workers:
+        survey = surveyed(layout, workers, scoring=scoring, mistakes=mistakes)
+    problems = []
+    for source, reading in zip(layout.sources, survey.readings, strict=True):
+        contracts = [
+            *([of_predictions] if source.role != "labels" else []),
+            *([of_labels] if source.truth else []),
+        ]
+        problems += contract_problems(layout, source, contracts, reading.values, sound=reading.sound)
+    problems += survey.id_problems + class_problems(layout, [reading.values for reading in survey.readings])
+    if problems:
+        raise InputError(*dict.fromkeys(problems))
+    return survey
+
+
+@contextmanager
+def _workers(reader: Reader) -> Iterator[Workers]:
+    if reader.scheduler is None:
+        yield ThisMachine(reader.progress)
+    else:
+        with connected(reader.scheduler, reader.progress) as cluster:
+            yield cluster

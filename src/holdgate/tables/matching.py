@@ -1,0 +1,122 @@
+"""Ids: none may come twice, and the tables must have the same ones.
+
+Rows are dealt into buckets by the hash of their id, so each bucket can be checked and joined on its own.
+polars' hash changes between versions, so it never leaves a run.
+"""
+
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass
+
+import numpy as np
+import polars as pl
+
+from holdgate.phrases import counted, listed
+from holdgate.tables.cells import as_ids
+from holdgate.tables.layout import Layout, Source
+from holdgate.tables.rows import ID, ROW
+
+_EXAMPLES = 5
+
+
+@dataclass(frozen=True)
+class Unmatched:
+    """Ids of a model's table that the labels lack (`extra`), or the other way round."""
+
+    role: str
+    extra: bool
+    count: int
+    examples: tuple[object, ...]
+
+
+def dealt(rows: pl.DataFrame, hashes: pl.Series, buckets: int) -> dict[int, pl.DataFrame]:
+    if buckets == 1:
+        return {0: rows}
+    parts = rows.with_columns(bucket=(hashes % buckets).cast(pl.UInt16)).partition_by(
+        "bucket", as_dict=True, include_key=False
+    )
+    return {key[0]: part for key, part in parts.items()}
+
+
+def repeated_hashes(hashes: Iterable[pl.Series]) -> pl.Series:
+    values = np.concatenate([np.empty(0, np.uint64), *(part.to_numpy() for part in hashes)])
+    values.sort()
+    return pl.Series(np.unique(values[1:][values[1:] == values[:-1]]))
+
+
+def repeat_problems(layout: Layout, source: Source, suspects: pl.Series) -> list[str]:
+    """Equal hashes are only a suspicion, so the ids behind them are read again."""
+    if suspects.is_empty() or source.id is None:
+        return []
+    found = []
+    for batch in source.table.batches([source.id]):
+        ids = as_ids(batch[source.id])
+        keys = ids.cast(pl.Int64, strict=False) if layout.integer_ids else ids
+        found.append(ids.filter(keys.hash().is_in(suspects.implode())).drop_nulls())
+    ids = pl.concat(found)
+    repeated = ids.filter(ids.is_duplicated()).unique(maintain_order=True)
+    if repeated.is_empty():
+        return []
+    return [
+        f"{source.table.name}: {counted(len(repeated), 'id')} repeated (first: {listed(repeated.head(_EXAMPLES))}). "
+        "Keep one row for each id; inference on several GPUs often pads the last batch with copies. "
+        "Several labels for one id (multi-label data) are not supported."
+    ]
+
+
+def joined(layout: Layout, frames: Sequence[pl.DataFrame]) -> tuple[pl.DataFrame | None, list[Unmatched]]:
+    """One frame of matched rows from a frame for each source, or else what stood in the way."""
+    if not layout.by_id:
+        if len({frame.height for frame in frames}) > 1:
+            return None, []
+        return pl.DataFrame({column.name: column for frame in frames for column in frame}), []
+    labelled = frames[layout.sources.index(layout.labelled)]
+    others = {
+        s.role: frame.drop(ROW, strict=False)
+        for s, frame in zip(layout.sources, frames, strict=True)
+        if frame is not labelled
+    }
+    rows = labelled
+    for frame in others.values():
+        rows = rows.join(frame, on=ID)
+    if all(frame.height == rows.height for frame in frames):
+        return rows, []
+    return None, unmatched(layout, frames)
+
+
+def unmatched(layout: Layout, frames: Sequence[pl.DataFrame]) -> list[Unmatched]:
+    labelled = frames[layout.sources.index(layout.labelled)]
+    found = []
+    for source, frame in zip(layout.sources, frames, strict=True):
+        for extra, (ours, theirs) in enumerate([(labelled, frame), (frame, labelled)]):
+            ids = ours.join(theirs.select(ID), on=ID, how="anti", maintain_order="left")[ID].drop_nulls()
+            if len(ids):
+                found.append(Unmatched(source.role, bool(extra), ids.n_unique(), tuple(ids.head(_EXAMPLES))))
+    return found
+
+
+def coverage_problems(layout: Layout, heights: Sequence[int], gaps: Sequence[Unmatched]) -> list[str]:
+    labels = layout.labelled.table.name
+    total = heights[layout.sources.index(layout.labelled)]
+    problems = []
+    for source, height in zip(layout.sources, heights, strict=True):
+        name = source.table.name
+        if not layout.by_id and height != total:
+            problems.append(
+                f"{name} has {counted(height, 'row')} and {labels} has {total:,}. Without ids they are matched "
+                "by position, so they must be equally long. Predict every row, or give both files ids."
+            )
+        for extra in (False, True):
+            parts = [gap for gap in gaps if (gap.role, gap.extra) == (source.role, extra)]
+            count = sum(part.count for part in parts)
+            first = listed([example for part in parts for example in part.examples][:_EXAMPLES])
+            if count and extra:
+                problems.append(
+                    f"{name}: {counted(count, 'id')} not in {labels} (first: {first}). "
+                    "Predict the rows of that split and no others."
+                )
+            elif count:
+                problems.append(
+                    f"{name}: no prediction for {count:,} of the {total:,} ids in {labels} (first: {first}). "
+                    "Predict every row of the split."
+                )
+    return problems

@@ -1,0 +1,51 @@
+"""A bounded sample of row hashes, enough to tell how much two sets of rows overlap."""
+
+import base64
+from dataclasses import dataclass
+from typing import Annotated, Any
+
+import numpy as np
+from numpy.typing import NDArray
+from pydantic import PlainSerializer, PlainValidator
+
+from holdgate.tables.fingerprints import Hashes
+
+SAMPLE_SIZE = 65_536
+
+
+@dataclass(frozen=True, eq=False)
+class Sample:
+    """The smallest hashes of a set, in order. Below `reach` it holds every hash of the set."""
+
+    hashes: Hashes
+
+    @staticmethod
+    def of(*parts: Hashes) -> "Sample":
+        return Sample(np.unique(np.concatenate(parts))[:SAMPLE_SIZE])
+
+    @staticmethod
+    def from_bytes(stored: bytes) -> "Sample":
+        return Sample(np.frombuffer(stored, dtype=">u8").astype(np.uint64))
+
+    def to_bytes(self) -> bytes:
+        return self.hashes.astype(">u8").tobytes()
+
+    @property
+    def reach(self) -> np.uint64:
+        return np.uint64(self.hashes[-1] if len(self.hashes) >= SAMPLE_SIZE else 2**64 - 1)
+
+    def holds(self, hashes: Hashes) -> NDArray[np.bool_]:
+        return np.isin(hashes, self.hashes)
+
+
+def _decoded(value: Any) -> Sample:
+    return (
+        value if isinstance(value, Sample) else Sample.from_bytes(base64.b64decode(str(value), validate=True))
+    )
+
+
+StoredSample = Annotated[
+    Sample,
+    PlainValidator(_decoded),
+    PlainSerializer(lambda sample: base64.b64encode(sample.to_bytes()).decode()),
+]

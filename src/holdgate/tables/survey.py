@@ -1,0 +1,201 @@
+"""One pass over every shard: the same steps on this machine and on a cluster."""
+
+from collections import Counter
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Any, Protocol
+
+import polars as pl
+
+from holdgate.config.params import MAX_CLASSES
+from holdgate.errors import InputError
+from holdgate.phrases import quoted
+from holdgate.tables import matching
+from holdgate.tables.layout import Layout, Source
+from holdgate.tables.rows import GROUP, ID, ROW, SLICE_PREFIX, UNUSABLE, narrowed, source_batches
+from holdgate.tables.tally import Tally, Values, added, distinct_values, grouped, tallied
+
+MAX_SLICE_VALUES = 10_000
+_BUCKET_BYTES = 400_000_000
+_HASH = "hash"
+
+Progress = Callable[[int], None]
+
+
+class Workers(Protocol):
+    """Where the steps run. A task's arguments may be other tasks, or lists of them."""
+
+    def buckets(self, size: int) -> int: ...
+    def read(self, job: "Job", source: Source, part: Path | pl.DataFrame) -> Any: ...
+    def submit(self, step: Callable[..., object], *arguments: object) -> Any: ...
+    def gather(self, tasks: list[Any]) -> list[Any]: ...
+
+
+@dataclass(frozen=True)
+class ThisMachine:
+    progress: Progress | None = None
+
+    def buckets(self, size: int) -> int:
+        return 1 + size // _BUCKET_BYTES
+
+    def read(self, job: "Job", source: Source, part: Path | pl.DataFrame) -> Any:
+        return read_shard(job, source, part, self.progress)
+
+    def submit(self, step: Callable[..., object], *arguments: object) -> Any:
+        return step(*arguments)
+
+    def gather(self, tasks: list[Any]) -> list[Any]:
+        return tasks
+
+
+@dataclass(frozen=True)
+class Job:
+    layout: Layout
+    buckets: int
+    # Without `scoring`, no prediction is compared with its label.
+    scoring: bool
+    mistakes: bool
+
+
+@dataclass
+class Reading:
+    """What a shard, or all the shards of a table, turned out to hold."""
+
+    rows: int = 0
+    sound: bool = True
+    values: Values = field(default_factory=dict)
+    tally: Tally = field(default_factory=Tally)
+
+    def add(self, other: "Reading") -> None:
+        self.rows += other.rows
+        self.sound &= other.sound
+        self.tally = added([self.tally, other.tally])
+        for name, values in other.values.items():
+            self.values.setdefault(name, Counter()).update(values)
+
+
+@dataclass(frozen=True)
+class Survey:
+    readings: list[Reading]
+    tally: Tally
+    id_problems: list[str]
+
+
+_Shard = tuple[Reading, list[list[pl.DataFrame]]]
+_Bucket = tuple[list[pl.Series], list[matching.Unmatched], Tally]
+
+
+def surveyed(layout: Layout, workers: Workers, *, scoring: bool, mistakes: bool) -> Survey:
+    size = sum(source.table.size() for source in layout.sources)
+    job = Job(layout, workers.buckets(size) if layout.by_id else 1, scoring, mistakes)
+    shards = [[workers.read(job, source, part) for part in source.table.parts] for source in layout.sources]
+    summaries = [workers.submit(_summary, [workers.submit(_reading, s) for s in table]) for table in shards]
+    tasks = [
+        workers.submit(
+            _match, job, [[workers.submit(_bucket, shard, number) for shard in table] for table in shards]
+        )
+        for number in range(job.buckets)
+    ]
+    readings: list[Reading] = workers.gather(summaries)
+    buckets: list[_Bucket] = workers.gather(tasks)
+    problems = []
+    for place, (source, reading) in enumerate(zip(layout.sources, readings, strict=True)):
+        _refuse_too_many(source, reading.values)
+        problems += matching.repeat_problems(
+            layout, source, pl.concat(bucket[0][place] for bucket in buckets)
+        )
+    gaps = [gap for bucket in buckets for gap in bucket[1]]
+    problems += matching.coverage_problems(layout, [reading.rows for reading in readings], gaps)
+    return Survey(readings, added([readings[0].tally, *(bucket[2] for bucket in buckets)]), problems)
+
+
+def read_shard(
+    job: Job, source: Source, part: Path | pl.DataFrame, progress: Progress | None = None
+) -> _Shard:
+    """A lone table is counted as it streams by, and only its ids' hashes are kept. Others wait for the join."""
+    layout, reading = job.layout, Reading()
+    alone = len(layout.sources) == 1
+    buckets: list[list[pl.DataFrame]] = [[] for _ in range(job.buckets)]
+    for batch in source_batches(source, part):
+        rows = narrowed(layout, source, batch)
+        if source.id is None:
+            rows = rows.with_row_index(ROW, reading.rows + 1)
+        sound = UNUSABLE not in rows.columns and not any(
+            rows[c].has_nulls() for c in {ID, GROUP} & {*rows.columns}
+        )
+        rows = rows.drop(UNUSABLE, strict=False)
+        groups = grouped(layout, rows)
+        mistakes = job.mistakes and not reading.tally.has_enough_mistakes
+        tally = tallied(layout, rows, groups, mistakes=mistakes) if alone and job.scoring else Tally()
+        reading.add(Reading(rows.height, sound, distinct_values(groups), tally))
+        _refuse_too_many(source, reading.values)
+        if source.id:
+            hashes = rows[ID].hash().rename(_HASH)
+            kept = hashes.to_frame() if alone else _compact(rows).with_columns(hashes)
+            for number, share in matching.dealt(kept, hashes, job.buckets).items():
+                buckets[number].append(share)
+        elif not alone:
+            buckets[0].append(_compact(rows))
+        if progress:
+            progress(rows.height)
+    return reading, [bucket or [_none_of(layout, source)] for bucket in buckets]
+
+
+def _compact(rows: pl.DataFrame) -> pl.DataFrame:
+    return rows
+
+
+def _none_of(layout: Layout, source: Source) -> pl.DataFrame:
+    """An empty frame with the columns that a bucket of this source would have."""
+    rows = narrowed(layout, source, source.table.head.head(1)).drop(UNUSABLE, strict=False).clear()
+    rows = rows.with_columns(pl.Series(_HASH, [], pl.UInt64))
+    return rows.select(_HASH) if len(layout.sources) == 1 else _compact(rows)
+
+
+def _reading(shard: _Shard) -> Reading:
+    return shard[0]
+
+
+def _bucket(shard: _Shard, number: int) -> list[pl.DataFrame]:
+    return shard[1][number]
+
+
+def _summary(readings: Sequence[Reading]) -> Reading:
+    total = Reading()
+    for reading in readings:
+        total.add(reading)
+    return total
+
+
+def _match(job: Job, tables: Sequence[Sequence[list[pl.DataFrame]]]) -> _Bucket:
+    layout = job.layout
+    pieces = [[frame for shard in table for frame in shard] for table in tables]
+    suspects = [matching.repeated_hashes(f[_HASH] for f in frames if _HASH in f.columns) for frames in pieces]
+    if len(pieces) == 1:
+        return suspects, [], Tally()
+    frames = [pl.concat(frames, how="vertical_relaxed").drop(_HASH, strict=False) for frames in pieces]
+    if any(
+        len(hashes) and frame[ID].is_duplicated().any()
+        for hashes, frame in zip(suspects, frames, strict=True)
+    ):
+        # A join on repeated ids could be as large as the product of the tables.
+        return suspects, matching.unmatched(layout, frames) if layout.by_id else [], Tally()
+    rows, gaps = matching.joined(layout, frames)
+    if rows is None or not job.scoring:
+        return suspects, gaps, Tally()
+    return suspects, [], tallied(layout, rows, grouped(layout, rows), mistakes=job.mistakes)
+
+
+def _refuse_too_many(source: Source, values: Values) -> None:
+    for name, distinct in values.items():
+        if name.startswith(SLICE_PREFIX) and len(distinct) > MAX_SLICE_VALUES:
+            raise InputError(
+                f"{source.table.name}: the slice {quoted(name.removeprefix(SLICE_PREFIX))} has more than "
+                f"{MAX_SLICE_VALUES:,} values, which is the limit. Slice by a coarser column."
+            )
+        if len(distinct) > MAX_CLASSES:
+            raise InputError(
+                f"{source.table.name} has more than {MAX_CLASSES:,} classes, which is the limit. "
+                "Check that --truth and --pred name columns of labels."
+            )

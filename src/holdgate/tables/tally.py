@@ -1,0 +1,115 @@
+"""Counts of rows by what is true and what was predicted. Tallies add up across batches and machines."""
+
+from collections import Counter
+from collections.abc import Iterable
+from dataclasses import dataclass, field
+
+import polars as pl
+
+from holdgate.tables.cells import as_labels
+from holdgate.tables.layout import Layout
+from holdgate.tables.rows import (
+    CONFIDENCE,
+    GROUP,
+    ID,
+    PREDICTED,
+    ROW,
+    SLICE_PREFIX,
+    TIED,
+    TRUTH,
+    UNUSABLE,
+    label_columns,
+    rank_columns,
+)
+
+COUNT = "count"
+WHOLE = ""
+# The place of the true class among a model's guesses, from 1; 0 where it is not among them.
+RANK = {"predictions": "rank", "baseline": "baseline_rank"}
+MAX_MISTAKES = 10_000
+
+Values = dict[str, Counter[str | None]]
+
+
+@dataclass(frozen=True)
+class Tally:
+    """`cells` has one frame for the WHOLE, and one for each slice column."""
+
+    cells: dict[str, pl.DataFrame] = field(default_factory=dict)
+    tied_rows: int = 0
+    mistakes: pl.DataFrame | None = None
+
+    @property
+    def has_enough_mistakes(self) -> bool:
+        found = self.mistakes
+        return found is not None and found.height >= MAX_MISTAKES and CONFIDENCE not in found.columns
+
+
+def added(tallies: Iterable[Tally]) -> Tally:
+    parts = [tally for tally in tallies if tally.cells]
+    if not parts:
+        return Tally()
+    cells = {name: _summed(pl.concat(part.cells[name] for part in parts)) for name in parts[0].cells}
+    found = [part.mistakes for part in parts if part.mistakes is not None]
+    return Tally(cells, sum(part.tied_rows for part in parts), _worst(pl.concat(found)) if found else None)
+
+
+def grouped(layout: Layout, rows: pl.DataFrame) -> pl.DataFrame:
+    """The distinct rows with their counts, and with each label in its one spelling."""
+    keys = [name for name in rows.columns if name not in (ID, ROW, CONFIDENCE, UNUSABLE)]
+    return _spelt(layout, rows.group_by(pl.selectors.by_name(keys)).len(COUNT).cast({COUNT: pl.Int64}))
+
+
+def distinct_values(groups: pl.DataFrame) -> Values:
+    """How often each label, and each value of a slice, occurs in its own column."""
+    names = [*label_columns(groups), *_slice_columns(groups)]
+    return {
+        name: Counter(dict(_summed(groups.select(pl.selectors.by_name(name), COUNT)).iter_rows()))
+        for name in names
+    }
+
+
+def tallied(layout: Layout, rows: pl.DataFrame, groups: pl.DataFrame, *, mistakes: bool) -> Tally:
+    ranks = {
+        RANK[role]: pl.coalesce(
+            *(pl.when(pl.col(name) == pl.col(TRUTH)).then(place) for place, name in enumerate(names, 1)), 0
+        )
+        for role in RANK
+        if (names := rank_columns(layout, role)) and names[0] in groups.columns
+    }
+    keys = [name for name in (TRUTH, *PREDICTED.values(), GROUP) if name in groups.columns]
+    cells = {WHOLE: _summed(groups.select(*keys, COUNT, **ranks))}
+    for name in _slice_columns(groups):
+        cells[name] = _summed(groups.select(pl.selectors.by_name(name), *keys, COUNT, **ranks))
+    tied = int(groups.filter(TIED)[COUNT].sum()) if TIED in groups.columns else 0
+    return Tally(cells, tied, _mistakes(layout, rows) if mistakes else None)
+
+
+def _mistakes(layout: Layout, rows: pl.DataFrame) -> pl.DataFrame:
+    predicted = PREDICTED["predictions"]
+    shown = [ID if ID in rows.columns else ROW, TRUTH, predicted, CONFIDENCE, *_slice_columns(rows)]
+    chosen = rows.select(pl.selectors.by_name(shown, require_all=False))
+    if chosen.schema[TRUTH] == chosen.schema[predicted]:
+        chosen = chosen.filter(pl.col(TRUTH) != pl.col(predicted))
+    return _worst(_spelt(layout, chosen).filter(pl.col(TRUTH) != pl.col(predicted)))
+
+
+def _worst(mistakes: pl.DataFrame) -> pl.DataFrame:
+    if CONFIDENCE in mistakes.columns:
+        mistakes = mistakes.sort(CONFIDENCE, descending=True, maintain_order=True)
+    return mistakes.head(MAX_MISTAKES)
+
+
+def _spelt(layout: Layout, frame: pl.DataFrame) -> pl.DataFrame:
+    return frame.with_columns(
+        *(as_labels(frame[name], layout.classes) for name in label_columns(frame)),
+        *(as_labels(frame[name]).fill_null("") for name in _slice_columns(frame)),
+    )
+
+
+def _slice_columns(frame: pl.DataFrame) -> list[str]:
+    return [name for name in frame.columns if name.startswith(SLICE_PREFIX)]
+
+
+def _summed(frame: pl.DataFrame) -> pl.DataFrame:
+    return frame.group_by(pl.exclude(COUNT)).agg(pl.col(COUNT).sum())

@@ -1,0 +1,134 @@
+"""Whether the labels and the predictions speak of the same classes, judged without pairing any rows."""
+
+import re
+import unicodedata
+from collections import Counter, defaultdict
+from collections.abc import Collection, Iterable, Sequence
+
+from holdgate.phrases import counted, listed, quoted
+from holdgate.tables.cells import MISSING_WORDS
+from holdgate.tables.layout import Layout, Source
+from holdgate.tables.rows import PREDICTED, SLICE_PREFIX, TRUTH
+from holdgate.tables.tally import Values
+
+
+def natural_order(names: Iterable[str]) -> list[str]:
+    """2 before 10."""
+
+    def key(name: str) -> tuple[list[tuple[str, int, str]], str]:
+        return [(text, len(digits), digits) for text, digits in re.findall(r"([^0-9]*)([0-9]*)", name)], name
+
+    return sorted(names, key=key)
+
+
+def class_problems(layout: Layout, values: Sequence[Values]) -> list[str]:
+    """`values` holds the distinct labels of each source."""
+    labelled = layout.labelled
+    true = _labels(values[layout.sources.index(labelled)], TRUTH)
+    problems = _foreign(layout, labelled.table.name, "true", true, true)
+    for source, found in zip(layout.sources, values, strict=True):
+        if source.role != "labels":
+            guessed = _labels(found, PREDICTED[source.role])
+            problems += _mismatch(layout, source, true, guessed) or _foreign(
+                layout, source.table.name, "predicted", guessed, true
+            )
+    return problems
+
+
+def class_warnings(layout: Layout, values: Sequence[Values]) -> list[str]:
+    if layout.classes:
+        return []
+    true = _labels(values[layout.sources.index(layout.labelled)], TRUTH)
+    predicted = values[0][PREDICTED["predictions"]]
+    warnings = []
+    if strange := natural_order(name for name in predicted if name is not None and name not in true):
+        warnings.append(
+            f"Predicted, but never a true label: {listed(strange)}. Each counts in the macro averages with a "
+            "score of 0. Declare `classes` to make this an error."
+        )
+    if missing := [name for name in natural_order({*true, *strange}) if name.lower() in MISSING_WORDS]:
+        warnings.append(
+            f"Some labels look like missing values and were counted as classes: {listed(missing)}. "
+            "Declare `classes` if they are meant."
+        )
+    if alike := [" and ".join(map(quoted, names)) for names in _by_look(true).values() if len(names) > 1]:
+        warnings.append(f"True labels that differ only in spelling are counted apart: {listed(alike)}.")
+    return warnings
+
+
+def _labels(values: Values, part: str) -> Counter[str]:
+    """The labels of one part. A lower-ranked guess is held to the same classes as the first."""
+    found: Counter[str] = Counter()
+    for name, counts in values.items():
+        if name.split(" ")[0] == part and not name.startswith(SLICE_PREFIX):
+            found |= Counter({label: times for label, times in counts.items() if label is not None})
+    return found
+
+
+def _by_look(names: Iterable[str]) -> dict[str, list[str]]:
+    groups = defaultdict(list)
+    for name in sorted(names):
+        groups[_look(name)].append(name)
+    return groups
+
+
+def _look(name: str) -> str:
+    return unicodedata.normalize("NFKC", name).casefold().rstrip(".")
+
+
+def _mismatch(layout: Layout, source: Source, true: Collection[str], guessed: Collection[str]) -> list[str]:
+    place, labels = source.table.name, layout.labelled
+    spellings = _by_look(true)
+    respelt = [
+        name
+        for name in sorted(guessed)
+        if name not in true and name not in layout.classes and _look(name) in spellings
+    ]
+    if respelt:
+        return [
+            f"{place} predicts {quoted(name)}, which {labels.table.name} spells {quoted(spellings[_look(name)][0])}. "
+            "Spell each class one way."
+            for name in respelt[:5]
+        ]
+    if source.guesses and source.guesses[0] in guessed and labels.truth in true:
+        return [f"{place} has its header again among the rows, as joined files do. Remove the extra header."]
+    known = (
+        source.scores.classes if source.scores else layout.outcomes if layout.threshold is not None else None
+    )
+    if known and not source.guesses or known and layout.threshold is not None or known and layout.top_k:
+        if unscored := natural_order(set(true).difference(known)):
+            return [
+                f"{place} has no score for the true labels {listed(unscored)}; it scores {listed(known)}. "
+                "Add their scores, or name the classes in the order of the scores with --classes."
+            ]
+    elif true and guessed and not layout.classes and not set(true) & set(guessed):
+        return [
+            f"{place}: the predictions ({listed(natural_order(guessed))}) and the true labels "
+            f"({listed(natural_order(true))}) have no label in common. Write both the same way, or name the "
+            "classes that integers stand for with --classes."
+        ]
+    return []
+
+
+def _foreign(layout: Layout, place: str, kind: str, labels: Counter[str], true: Collection[str]) -> list[str]:
+    known = set(layout.classes or true)
+    suspects = [name for name in labels if name not in layout.classes]
+    if several := [name for name in suspects if _is_several(name, known)]:
+        return [
+            f"{place} has several {kind} labels in a row ({listed(sorted(several), 3)}), and multi-label data is "
+            "not supported. Give one label a row, or declare `classes` if each of these is one class."
+        ]
+    if layout.classes and suspects:
+        rows = counted(sum(labels[name] for name in suspects), "row")
+        return [
+            f"{place}: the {kind} label is not a declared class in {rows}: {listed(natural_order(suspects))}. "
+            f"The classes are {listed(layout.classes, 10)}. Correct the labels, or add them to `classes`."
+        ]
+    return []
+
+
+def _is_several(name: str, known: Collection[str]) -> bool:
+    if re.fullmatch(r"\[.*,.*\]|\[('.*'|\".*\")\]", name):
+        return True
+    parts = [part.strip() for part in re.split(r"[,;|]", name)]
+    return len(parts) > 1 and all(part in known for part in parts)
