@@ -1,0 +1,131 @@
+"""Counts in, outcome out."""
+
+from collections import Counter
+from collections.abc import Mapping
+
+from holdgate.config.params import Evidence, Params, Split
+from holdgate.errors import InputError
+from holdgate.gates import reasons
+from holdgate.gates.measures import confusion_cells, scores_of
+from holdgate.gates.outcome import GateResult, GateVerdict, Outcome, Scores, Verdict, by_urgency
+from holdgate.gates.trial import Risks, Trial, trials
+from holdgate.gates.warnings import warnings_about
+from holdgate.metrics.registry import metrics_for
+from holdgate.phrases import as_typed, counted, figure, shortened
+from holdgate.tables.counts import Counts
+
+DEFAULT_CONFIDENCE = 0.95
+
+
+def judge(
+    params: Params,
+    whole: Counts,
+    slices: Mapping[str, Mapping[str, Counts]],
+    *,
+    split: Split = "validation",
+    budget: int = 1,
+) -> Outcome:
+    """Measure everything and judge every gate. The chance of a false pass is shared among `budget` looks."""
+    metrics = metrics_for(params.top_k, params.costs)
+    confidence = params.evidence.confidence or DEFAULT_CONFIDENCE
+    evidence = params.evidence if split in params.evidence.splits else Evidence()
+    to_judge = list(trials(params, metrics, whole, slices))
+    alpha, judged = 1 - confidence, sum(not trial.is_skipped for trial in to_judge)
+    # All gates must pass, so a pass needs no allowance for their number. Any one can fail, so a failure does.
+    risks = Risks(alpha / budget, alpha / max(1, judged)) if evidence.confidence else None
+    gates = [judged_gate(trial, risks, evidence.min_support) for trial in to_judge]
+    verdict = _overall(gates)
+    return Outcome(
+        **dict(scores_of(whole, metrics, alpha)),
+        verdict=verdict,
+        reason=_reason(verdict, gates, evidence.confidence),
+        split=split,
+        confidence=confidence,
+        gates=gates,
+        confusion=confusion_cells(whole),
+        slices={
+            column: _worst_first(
+                {value: scores_of(counts, metrics, alpha) for value, counts in parts.items()}
+            )
+            for column, parts in slices.items()
+        },
+        warnings=warnings_about(whole, gates),
+        gates_sha256=params.digest(),
+        rules=params.stated(),
+    )
+
+
+def require_verdict(params: Params, *, has_baseline: bool) -> None:
+    """Refuse rules under which nothing would be judged."""
+    parts = [
+        part
+        for gate in params.gates.values()
+        for part in (gate, *gate.classes.values(), *gate.slices.values())
+    ]
+    limits = {limit for part in parts for limit in part.limits()}
+    if not limits:
+        raise InputError(
+            "There are no gates, so there can be no verdict. Put some under `gates` in params.yaml."
+        )
+    if limits == {"max_drop"} and not has_baseline:
+        raise InputError("With `baseline: none` every gate is skipped. Add a gate with a min or a max.")
+
+
+def judged_gate(trial: Trial, risks: Risks | None, min_support: int | None) -> GateResult:
+    verdict: GateVerdict
+    value = low = high = more_rows = None
+    if trial.is_skipped:
+        verdict, reason = "SKIPPED", "there is no baseline yet (baseline: none)"
+    else:
+        value = None if trial.estimate.value is None else float(trial.estimate.value)
+        if risks and trial.estimate.bounds:
+            low, high = trial.bounds(risks)
+        if obstacle := reasons.unmeasurable(trial, min_support, needs_bounds=risks is not None):
+            verdict, (reason, more_rows) = "INCONCLUSIVE", obstacle
+        elif risks and low is not None and high is not None:
+            verdict, reason = trial.verdict_between(low, high), reasons.findings(trial)
+            if verdict == "INCONCLUSIVE":
+                advice, more_rows = reasons.what_would_settle(trial, risks)
+                reason += f"; {advice}"
+        else:
+            verdict, reason = "PASS" if trial.is_met else "FAIL", reasons.findings(trial)
+    return GateResult(
+        metric=trial.metric.name,
+        class_=trial.label,
+        slice=trial.slice,
+        limit=trial.limit,
+        threshold=trial.threshold,
+        value=value,
+        low=low,
+        high=high,
+        rows=trial.counts.rows if trial.is_skipped else trial.estimate.rows,
+        verdict=verdict,
+        reason=reason,
+        more_rows=more_rows,
+    )
+
+
+def _overall(gates: list[GateResult]) -> Verdict | None:
+    verdicts = {gate.verdict for gate in gates}
+    ranked: tuple[Verdict, ...] = ("FAIL", "INCONCLUSIVE", "PASS")
+    return next((verdict for verdict in ranked if verdict in verdicts), None)
+
+
+def _reason(verdict: Verdict | None, gates: list[GateResult], confidence: float | None) -> str:
+    if verdict is None:
+        return "No gates are set, so there is no verdict. Put some under `gates` in params.yaml."
+    times = Counter(gate.verdict for gate in gates)
+    judged = len(gates) - times["SKIPPED"]
+    how = f" at {confidence * 100:g}% confidence" if confidence else ""
+    if verdict == "PASS":
+        skipped = f" ({times['SKIPPED']:,} more skipped for want of a baseline)" if times["SKIPPED"] else ""
+        return f"{'The one gate is' if judged == 1 else f'All {judged:,} gates are'} met{how}{skipped}."
+    worst = by_urgency(gates)[0]
+    share = f"{times[verdict]:,} of {counted(judged, 'gate')} {'failed' if verdict == 'FAIL' else 'undecided'}{how}"
+    wanted = f"{'at least' if worst.limit == 'min' else 'at most'} {as_typed(worst.threshold)}"
+    stands = "could not be measured" if worst.value is None else f"is {figure(worst.value, worst.threshold)}"
+    return f"{share}: {shortened(worst.subject, 120)} {stands}, and must be {'shown to be ' * (verdict != 'FAIL')}{wanted}."
+
+
+def _worst_first(parts: dict[str, Scores]) -> dict[str, Scores]:
+    return dict(sorted(parts.items(), key=lambda part: (part[1].metrics["macro_f1"].value, part[0])))

@@ -1,0 +1,171 @@
+"""The one object that every report is drawn from. Its fields are the keys of report.json."""
+
+from typing import Any, Literal
+
+from pydantic import BaseModel, ConfigDict, Field
+
+from holdgate.config.params import Limit, Split
+from holdgate.version import __version__
+
+REPORT_FORMAT = 1
+EMPTY_SLICE = "(empty)"
+
+Verdict = Literal["PASS", "FAIL", "INCONCLUSIVE"]
+GateVerdict = Verdict | Literal["SKIPPED"]
+_EXIT_CODES = {None: 0, "PASS": 0, "FAIL": 1, "INCONCLUSIVE": 3}
+_URGENCY = ("FAIL", "INCONCLUSIVE", "SKIPPED", "PASS")
+
+
+class Part(BaseModel):
+    model_config = ConfigDict(frozen=True, validate_by_name=True, serialize_by_alias=True, defer_build=True)
+
+
+class Measure(Part):
+    """`low` and `high` are each one-sided at the report's confidence."""
+
+    value: float | None
+    low: float | None = None
+    high: float | None = None
+
+
+class Change(Measure):
+    """`value` is the baseline's. `change` is the candidate's less that, and is what `low` and `high` bound."""
+
+    change: float | None
+
+
+class ClassScores(Part):
+    support: int
+    precision: Measure
+    recall: Measure
+    f1: Measure
+
+
+class Cell(Part):
+    true: str
+    predicted: str
+    count: int
+
+
+class Comparison(Part):
+    fixed: int
+    broken: int
+    metrics: dict[str, Change]
+    classes: dict[str, dict[str, Change]] = {}
+
+
+class Scores(Part):
+    rows: int
+    metrics: dict[str, Measure]
+    classes: dict[str, ClassScores]
+    baseline: Comparison | None = None
+
+
+class Slice(Part):
+    column: str
+    value: str
+
+
+class GateResult(Part):
+    """For `max_drop`, the value and its bounds are those of the drop."""
+
+    metric: str
+    class_: str | None = Field(default=None, alias="class")
+    slice: Slice | None = None
+    limit: Limit
+    threshold: float
+    value: float | None = None
+    low: float | None = None
+    high: float | None = None
+    rows: int
+    verdict: GateVerdict
+    reason: str
+    more_rows: int | None = None
+
+    @property
+    def subject(self) -> str:
+        """`recall of bird in region = north`."""
+        of = "" if self.class_ is None else f" of {self.class_}"
+        within = f" in {self.slice.column} = {self.slice.value or EMPTY_SLICE}" if self.slice else ""
+        return f"{self.metric}{' drop' if self.limit == 'max_drop' else ''}{of}{within}"
+
+    @property
+    def margin(self) -> float:
+        """How far the value is on the right side of its threshold."""
+        return 0 if self.value is None else (self.value - self.threshold) * (1 if self.limit == "min" else -1)
+
+
+class InputFile(Part):
+    name: str
+    sha256: str | None
+    rows: int
+    columns: dict[str, str]
+
+
+class Note(Part):
+    """A grant, a waiver or an opening, as the ledger has it."""
+
+    kind: str
+    who: str
+    when: str
+    reason: str
+    looks: int | None = None
+    look: str | None = None
+
+
+class Looks(Part):
+    """Where the test set's budget stands. The fields from `look` on are set only on a test report."""
+
+    budget: int
+    used: int
+    remote: str | None
+    test_set: str | None = None
+    look: str | None = None
+    number: int | None = None
+    replayed: bool = False
+    guaranteed: bool = True
+    notes: list[Note] = []
+    loosened: list[str] = []
+
+
+class Outcome(Scores):
+    format: Literal[1] = 1
+    verdict: Verdict | None
+    reason: str
+    split: Split
+    confidence: float
+    gates: list[GateResult]
+    confusion: list[Cell]
+    slices: dict[str, dict[str, Scores]]
+    warnings: list[str]
+    looks: Looks | None = None
+    waiver: Note | None = None
+    inputs: dict[str, InputFile] = {}
+    model_sha256: str | None = None
+    gates_sha256: str
+    rules: dict[str, Any]
+    commit: str | None = None
+    version: str = __version__
+
+    @property
+    def passed(self) -> bool:
+        return self.verdict == "PASS"
+
+    @property
+    def exit_code(self) -> int:
+        return 0 if self.waiver else _EXIT_CODES[self.verdict]
+
+    def gates_by_urgency(self) -> list[GateResult]:
+        return by_urgency(self.gates)
+
+
+def by_urgency(gates: list[GateResult]) -> list[GateResult]:
+    """Failures first. Within a verdict, gates on all rows, and then those with the least to spare."""
+    return sorted(
+        gates,
+        key=lambda gate: (
+            _URGENCY.index(gate.verdict),
+            gate.class_ is not None or bool(gate.slice),
+            gate.margin,
+        ),
+    )

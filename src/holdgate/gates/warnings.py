@@ -1,0 +1,44 @@
+"""What a reviewer should know even when every gate passes."""
+
+from collections.abc import Sequence
+
+import numpy as np
+
+from holdgate.gates.outcome import GateResult
+from holdgate.phrases import counted, figure, listed, shortened
+from holdgate.tables.counts import THIN_CLASS, Counts
+
+
+def warnings_about(counts: Counts, gates: Sequence[GateResult]) -> list[str]:
+    warnings = _accuracy_trap(counts)
+    support = {counts.classes[index]: int(counts.support[index]) for index in counts.listed}
+    if absent := [name for name in counts.classes[: counts.declared] if not support[name]]:
+        warnings.append(f"No true rows of {listed(absent)}: the model is unmeasured there.")
+    if thin := sorted((rows, name) for name, rows in support.items() if 0 < rows < THIN_CLASS):
+        warnings.append(
+            f"{counted(len(thin), 'class')} with under {THIN_CLASS} rows, too few to decide on: "
+            f"{listed([f'{shortened(name, 40)} ({rows})' for rows, name in thin])}. A few hundred is comfortable."
+        )
+    if skipped := dict.fromkeys(gate.metric for gate in gates if gate.verdict == "SKIPPED"):
+        warnings.append(f"max_drop was skipped for {listed(skipped)}, because `baseline` is none.")
+    if counts.baseline is not None and np.array_equal(counts.baseline, counts.predicted):
+        warnings.append("The baseline predicts exactly what the candidate does.")
+    return warnings
+
+
+def _accuracy_trap(counts: Counts) -> list[str]:
+    largest, correct = int(counts.support.argmax()), int(counts.correct.sum())
+    accuracy = correct / counts.rows
+    if correct <= counts.support[largest] and len(counts.listed) > 1:
+        return [
+            f"The model is no better than always naming the largest class, {shortened(counts.classes[largest])}: "
+            f"its accuracy is {figure(accuracy)}, and that would score {figure(counts.support[largest] / counts.rows)}."
+        ]
+    recall = np.where(counts.support > 0, counts.correct / np.maximum(counts.support, 1), 1)
+    weakest = int(recall.argmin())
+    if accuracy >= 0.8 and recall[weakest] < 0.5:
+        return [
+            f"An accuracy of {figure(accuracy)} hides a failing class: {shortened(counts.classes[weakest])} "
+            f"has a recall of {figure(float(recall[weakest]))}."
+        ]
+    return []

@@ -1,0 +1,36 @@
+"""A measured value, and how far it can be trusted."""
+
+from dataclasses import dataclass
+from fractions import Fraction
+from typing import Protocol
+
+from scipy.special import betaincinv
+
+
+class Bounds(Protocol):
+    """One-sided bounds, each wrong at most `alpha` of the time.
+
+    `scale` asks what they would be with that many times the rows, in the same proportions.
+    """
+
+    def low(self, alpha: float, scale: float = 1) -> float: ...
+    def high(self, alpha: float, scale: float = 1) -> float: ...
+
+
+@dataclass(frozen=True)
+class Estimate:
+    """`value` is exact, so that a gate never turns on a rounding error. It is None where undefined."""
+
+    value: Fraction | None
+    rows: int
+    bounds: Bounds | None = None
+    # For a rate: how many of the rows count towards it.
+    hits: int | None = None
+
+
+def beta_quantile(probability: float, centre: float, variance: float) -> float:
+    """A quantile of the Beta distribution that stands for a rate with this centre and variance."""
+    if not 0 < centre < 1 or variance <= 0:
+        return min(1.0, max(0.0, centre))
+    size = centre * (1 - centre) / variance
+    return float(betaincinv(centre * size, (1 - centre) * size, probability))

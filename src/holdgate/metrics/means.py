@@ -1,0 +1,82 @@
+"""Bounds on a mean: a saddlepoint approximation to Gaffke's bound, after one worst-case row is added."""
+
+import math
+from dataclasses import dataclass
+from functools import lru_cache
+
+import numpy as np
+from numpy.typing import ArrayLike, NDArray
+from scipy.special import ndtri
+
+
+def lower_mean(values: ArrayLike, counts: ArrayLike, alpha: float) -> float:
+    """The t at which "the mean is at most t" has the p-value `alpha`. The worst-case row is already in."""
+    from scipy.optimize import brentq
+
+    weights = np.asarray(counts, dtype=float)
+    points = np.asarray(values, dtype=float)[weights > 0]
+    weights = weights[weights > 0]
+    least, span = points.min(), np.ptp(points)
+    if span < 1e-15:
+        return float(least)
+    above = (points - least) / span
+
+    # The saddlepoint s for a mean of t makes 1 - s(v - t) proportional to v - pole, for a pole below every v.
+    # Searching over the pole gives both s and t in closed form, where searching over t would nest two searches.
+    def at(log_gap: float) -> tuple[float, float]:
+        gap = math.exp(log_gap)
+        inverse = weights / (above + gap)
+        mean = float(inverse @ above / inverse.sum())
+        return mean, _normal_score(above - mean, weights, -1 / (mean + gap))
+
+    target = float(ndtri(alpha))
+    if at(-200)[1] >= target:
+        return float(least)
+    log_gap = brentq(lambda log_gap: at(log_gap)[1] - target, -200, 40, xtol=1e-10)
+    return float(least + span * at(log_gap)[0])
+
+
+def _normal_score(offsets: NDArray[np.float64], weights: NDArray[np.float64], slope: float) -> float:
+    if weights @ offsets <= 0.001 * math.sqrt(weights @ offsets**2):
+        return 0.0
+    tilt = np.maximum(1 - slope * offsets, 1e-300)
+    w = -math.sqrt(2 * max(weights @ np.log(tilt), 1e-300))
+    u = slope * math.sqrt(weights @ np.minimum(np.abs(offsets / tilt), 1e150) ** 2)
+    return w + math.log(u / w) / w
+
+
+@lru_cache(maxsize=100_000)
+def _lower_difference(fixed: float, broken: float, same: float, alpha: float) -> float:
+    return lower_mean((1, -1, 0), (fixed, broken + 1, same), alpha)
+
+
+@dataclass(frozen=True)
+class RateChange:
+    """The candidate's rate less the baseline's, on the same rows."""
+
+    fixed: int
+    broken: int
+    rows: int
+
+    def low(self, alpha: float, scale: float = 1) -> float:
+        same = self.rows - self.fixed - self.broken
+        return _lower_difference(self.fixed * scale, self.broken * scale, same * scale, alpha)
+
+    def high(self, alpha: float, scale: float = 1) -> float:
+        return -RateChange(self.broken, self.fixed, self.rows).low(alpha, scale)
+
+
+@dataclass(frozen=True)
+class MeanCost:
+    costs: tuple[float, ...]
+    counts: tuple[int, ...]
+    # The largest cost that any row could have, whether or not one did.
+    largest: float
+
+    def low(self, alpha: float, scale: float = 1) -> float:
+        return lower_mean([*self.costs, 0], [*np.multiply(self.counts, scale), 1], alpha)
+
+    def high(self, alpha: float, scale: float = 1) -> float:
+        return -lower_mean(
+            np.negative([*self.costs, self.largest]), [*np.multiply(self.counts, scale), 1], alpha
+        )

@@ -1,0 +1,73 @@
+"""How many rows it takes for a gate to be decided."""
+
+import math
+from collections.abc import Callable
+from dataclasses import dataclass
+from functools import lru_cache
+
+import numpy as np
+from scipy.special import bdtrc, ndtri
+
+from holdgate.errors import InputError
+
+POWER = 0.8
+_EXACT_UP_TO = 20_000
+_MOST_ROWS = 10**12
+
+
+@dataclass(frozen=True)
+class Plan:
+    """From `rows` rows on, a model whose true rate is `expect` passes `min` at least `power` of the time."""
+
+    rows: int
+    correct: int
+    min: float
+    expect: float
+    confidence: float
+    power: float = POWER
+
+
+@lru_cache(maxsize=10_000)
+def plan(minimum: float, expect: float, confidence: float = 0.95) -> Plan:
+    """The rows that a gate on a rate needs. For recall, these are rows of the class.
+
+    >>> plan(0.90, 0.95).rows
+    203
+    """
+    if not (0 < minimum < 1 and 0 < expect <= 1 and 0.5 < confidence < 1):
+        raise InputError("--min and --expect must lie between 0 and 1, and --confidence between 0.5 and 1.")
+    if expect <= minimum:
+        raise InputError(f"No number of rows is enough: --expect {expect} must be above --min {minimum}.")
+    alpha, margin = 1 - confidence, expect - minimum
+    z = -float(ndtri(alpha))
+    spread = z * math.sqrt(minimum * (1 - minimum)) + float(ndtri(POWER)) * math.sqrt(expect * (1 - expect))
+    # The normal approximation, with a whole row allowed for the saw-tooth.
+    rows = math.ceil(((spread + math.sqrt(spread**2 + 4 * margin)) / (2 * margin)) ** 2)
+    if rows > _EXACT_UP_TO:
+        correct = math.ceil(rows * minimum + z * math.sqrt(rows * minimum * (1 - minimum)) + 0.5)
+        return Plan(rows, correct, minimum, expect, confidence)
+    sizes = np.arange(1, 2 * rows + 50)
+    needed = np.clip(
+        np.ceil(sizes * minimum + z * np.sqrt(sizes * minimum * (1 - minimum))), 1, sizes + 1
+    ).astype(int)
+    while (too_few := bdtrc(needed - 1, sizes, minimum) > alpha).any():
+        needed += too_few
+    while (too_many := (needed > 1) & (bdtrc(np.maximum(needed - 2, 0), sizes, minimum) <= alpha)).any():
+        needed -= too_many
+    # Power saw-tooths, so the answer is the size after the last one that falls short.
+    short = sizes[bdtrc(needed - 1, sizes, expect) < POWER]
+    rows = int(short.max(initial=0)) + 1
+    return Plan(rows, int(needed[rows - 1]), minimum, expect, confidence)
+
+
+def rows_to_settle(rows: int, is_settled: Callable[[float], bool]) -> int | None:
+    """The fewest rows at which `is_settled(scale)` holds, or None if no test set could be that large."""
+    too_few, enough = rows, 2 * rows
+    while not is_settled(enough / rows):
+        if enough > _MOST_ROWS:
+            return None
+        too_few, enough = enough, 4 * enough
+    while enough - too_few > max(1, enough // 1000):
+        middle = (too_few + enough) // 2
+        too_few, enough = (too_few, middle) if is_settled(middle / rows) else (middle, enough)
+    return enough

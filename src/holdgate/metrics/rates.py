@@ -1,0 +1,67 @@
+"""Bounds on a share of rows: recall, precision, accuracy and top-k, and F1 by way of the Jaccard index."""
+
+from dataclasses import dataclass
+from functools import lru_cache
+
+import numpy as np
+from numpy.typing import NDArray
+from scipy.special import betaincinv
+
+from holdgate.metrics.estimate import Bounds, beta_quantile
+
+
+@lru_cache(maxsize=100_000)
+def _clopper_pearson(hits: float, misses: float, alpha: float) -> float:
+    return float(betaincinv(hits, misses + 1, alpha)) if hits else 0.0
+
+
+@dataclass(frozen=True)
+class Rate:
+    """Clopper-Pearson."""
+
+    hits: int
+    rows: int
+
+    def low(self, alpha: float, scale: float = 1) -> float:
+        return _clopper_pearson(self.hits * scale, (self.rows - self.hits) * scale, alpha)
+
+    def high(self, alpha: float, scale: float = 1) -> float:
+        return 1 - Rate(self.rows - self.hits, self.rows).low(alpha, scale)
+
+
+@dataclass(frozen=True, eq=False)
+class GroupedRate:
+    """Rows of one group err together, so the variance is taken between groups, with one worst group added."""
+
+    hits: NDArray[np.float64]
+    sizes: NDArray[np.float64]
+
+    def low(self, alpha: float, scale: float = 1) -> float:
+        added = typical_size(self.sizes)
+        rows = scale * self.sizes.sum() + added
+        rate = scale * self.hits.sum() / rows
+        spread = scale * ((self.hits - rate * self.sizes) ** 2).sum() + (rate * added) ** 2
+        return beta_quantile(alpha, rate, spread / rows**2)
+
+    def high(self, alpha: float, scale: float = 1) -> float:
+        return 1 - GroupedRate(self.sizes - self.hits, self.sizes).low(alpha, scale)
+
+
+@dataclass(frozen=True)
+class F1FromJaccard:
+    jaccard: Bounds
+
+    def low(self, alpha: float, scale: float = 1) -> float:
+        return _f1(self.jaccard.low(alpha, scale))
+
+    def high(self, alpha: float, scale: float = 1) -> float:
+        return _f1(self.jaccard.high(alpha, scale))
+
+
+def typical_size(sizes: NDArray[np.float64]) -> float:
+    """The size of the group that a row picked at random is in, on average."""
+    return float((sizes**2).sum() / sizes.sum())
+
+
+def _f1(jaccard: float) -> float:
+    return 2 * jaccard / (1 + jaccard)
