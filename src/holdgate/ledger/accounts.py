@@ -1,0 +1,80 @@
+"""What the events add up to: budgets, looks used, results and waivers."""
+
+from dataclasses import dataclass
+from functools import cached_property
+from typing import TypeVar
+
+from holdgate.ledger.events import Entry, Event, Grant, Look, Opening, Replay, Scored, Sighting, Waiver
+
+E = TypeVar("E", bound=Entry)
+
+
+@dataclass(frozen=True)
+class Account:
+    """One budget, named after the test set that opened it."""
+
+    fingerprint: str
+    budget: int
+    used: int
+    sightings: tuple[Look | Opening, ...] = ()
+
+    @property
+    def left(self) -> int:
+        return max(0, self.budget - self.used)
+
+    @property
+    def looks(self) -> list[Look]:
+        return [event for event in self.sightings if isinstance(event, Look)]
+
+
+@dataclass(frozen=True)
+class History:
+    """The events of one project."""
+
+    all_events: list[Event]
+    project: str
+
+    @cached_property
+    def events(self) -> list[Event]:
+        return [event for event in self.all_events if event.project == self.project]
+
+    def of_kind(self, kind: type[E]) -> list[E]:
+        return [event for event in self.events if isinstance(event, kind)]
+
+    @cached_property
+    def accounts(self) -> dict[str, Account]:
+        accounts: dict[str, Account] = {}
+        for event in self.events:
+            if isinstance(event, Look | Opening):
+                was = accounts.get(event.account, Account(event.account, event.budget, 0))
+                used = was.used + event.cost if isinstance(event, Look) else max(was.used, was.budget)
+                accounts[event.account] = Account(event.account, was.budget, used, (*was.sightings, event))
+            elif isinstance(event, Grant) and (was_ := accounts.get(event.account)):
+                accounts[event.account] = Account(
+                    event.account, was_.budget + event.looks, was_.used, was_.sightings
+                )
+        return accounts
+
+    def account_of(self, test_set: str) -> Account | None:
+        seen = [event for event in self.of_kind(Sighting) if event.test_set == test_set]
+        return self.accounts[seen[0].account] if seen else None
+
+    def result_of(self, look: Look) -> Scored | None:
+        return next((event for event in self.of_kind(Scored) if event.look == look.id), None)
+
+    def waiver_of(self, look: Look) -> Waiver | None:
+        return next((event for event in self.of_kind(Waiver) if event.look == look.id), None)
+
+    def models_of(self, look: Look) -> set[str | None]:
+        return {look.model, *(event.model for event in self.of_kind(Replay) if event.look == look.id)}
+
+    def is_released(self, look: Look) -> bool:
+        result = self.result_of(look)
+        return result is not None and (result.verdict == "PASS" or self.waiver_of(look) is not None)
+
+    def is_free_baseline(self, account: Account, baseline: str | None) -> bool:
+        """Scoring a baseline shows its scores, so only the first one, or a released candidate, is no look."""
+        looks = account.looks
+        if baseline is None or not looks or baseline == looks[0].baseline:
+            return True
+        return any(look.candidate.predictions == baseline and self.is_released(look) for look in looks)

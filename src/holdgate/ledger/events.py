@@ -1,0 +1,96 @@
+"""The lines of events.jsonl. docs/ledger.md describes the format."""
+
+import uuid
+from datetime import UTC, datetime
+from typing import Annotated, Any, Literal
+
+from pydantic import BaseModel, ConfigDict, Field, TypeAdapter, ValidationError
+
+from holdgate.errors import Refusal
+from holdgate.tables.fingerprints import Candidate
+
+
+class Entry(BaseModel):
+    model_config = ConfigDict(frozen=True)
+
+    format: Literal[1] = 1
+    # Without it, clones that race would make identical commits, and all of them would win.
+    id: str = Field(default_factory=lambda: uuid.uuid4().hex)
+    when: str = Field(default_factory=lambda: datetime.now(UTC).strftime("%Y-%m-%dT%H:%M:%SZ"))
+    who: str
+    commit: str | None
+    project: str
+
+
+class Sighting(Entry):
+    """An event that shows a test set. `account` is the test set whose budget it draws on."""
+
+    test_set: str
+    account: str
+    budget: int
+    rows: int
+    sequence: str
+    # The files that hold samples of row hashes: first of the test set, then of all splits.
+    samples: dict[str, list[str]]
+
+
+class Look(Sighting):
+    kind: Literal["look"] = "look"
+    candidate: Candidate
+    model: str | None
+    rules: dict[str, Any]
+    gates: str
+    validated: bool
+    baseline: str | None
+    cost: int
+    warnings: list[str]
+
+
+class Opening(Sighting):
+    kind: Literal["open"] = "open"
+    reason: str
+
+
+class Scored(Entry):
+    kind: Literal["result"] = "result"
+    look: str
+    verdict: str
+    report: str
+
+
+class Replay(Entry):
+    kind: Literal["replay"] = "replay"
+    look: str
+    model: str
+
+
+class Grant(Entry):
+    kind: Literal["grant"] = "grant"
+    account: str
+    looks: int
+    reason: str
+
+
+class Waiver(Entry):
+    kind: Literal["waive"] = "waive"
+    look: str
+    reason: str
+
+
+class Restoration(Entry):
+    kind: Literal["restore"] = "restore"
+    reason: str
+
+
+Event = Look | Opening | Scored | Replay | Grant | Waiver | Restoration
+_EVENT: TypeAdapter[Event] = TypeAdapter(Annotated[Event, Field(discriminator="kind")])
+
+
+def parsed(line: bytes) -> Event:
+    try:
+        return _EVENT.validate_json(line)
+    except ValidationError as error:
+        raise Refusal(
+            "The ledger holds an event that this Holdgate cannot read, so the looks cannot be counted. "
+            "Upgrade Holdgate; if that does not help, revert the edit to events.jsonl on the ledger's branch."
+        ) from error

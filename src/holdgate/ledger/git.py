@@ -1,0 +1,98 @@
+"""Running git without ever waiting for a person."""
+
+import getpass
+import os
+import re
+import signal
+import subprocess
+from contextlib import suppress
+from dataclasses import dataclass
+from pathlib import Path
+
+from holdgate.errors import Refusal
+
+TIMEOUT_SECONDS = 60
+_NO_PROMPTS = {
+    "GIT_TERMINAL_PROMPT": "0",
+    "GIT_ASKPASS": "",
+    "SSH_ASKPASS_REQUIRE": "never",
+    "GCM_INTERACTIVE": "never",
+    "LC_ALL": "C",
+}
+_CI_USERS = ("GITHUB_ACTOR", "GITLAB_USER_LOGIN")
+
+
+@dataclass(frozen=True)
+class Answer:
+    code: int
+    output: bytes
+    errors: str
+
+    @property
+    def text(self) -> str:
+        return self.output.decode(errors="replace").strip()
+
+    @property
+    def cause(self) -> str:
+        """What git complained of, on one line and without any password in a URL."""
+        lines = [
+            line.strip() for line in self.errors.splitlines() if line.strip() and not line.startswith("hint:")
+        ]
+        return re.sub(r"(?<=://)[^/\s]*@", "", " ".join(lines[:4])).rstrip(".")
+
+
+@dataclass(frozen=True)
+class Git:
+    folder: Path
+
+    def attempt(self, *arguments: str, given: bytes = b"", **environment: str) -> Answer:
+        try:
+            # In a session of its own, git has no terminal at which ssh could ask for a password,
+            # and a Ctrl-C cannot stop it between locking a ref and writing it.
+            process = subprocess.Popen(
+                ["git", *arguments],
+                cwd=self.folder,
+                env={**os.environ, **_NO_PROMPTS, **environment},
+                stdin=subprocess.PIPE,
+                stdout=subprocess.PIPE,
+                stderr=subprocess.PIPE,
+                start_new_session=True,
+            )
+        except OSError as error:
+            return Answer(127, b"", f"git cannot be run ({error.strerror})")
+        try:
+            output, errors = process.communicate(given, timeout=TIMEOUT_SECONDS)
+        except subprocess.TimeoutExpired:
+            os.killpg(process.pid, signal.SIGTERM) if os.name == "posix" else process.kill()
+            return Answer(124, b"", f"no answer within {TIMEOUT_SECONDS} seconds")
+        return Answer(process.returncode, output, errors.decode(errors="replace"))
+
+    def run(self, *arguments: str, given: bytes = b"", **environment: str) -> Answer:
+        answer = self.attempt(*arguments, given=given, **environment)
+        if answer.code:
+            raise Refusal(f"The ledger cannot be used, because `git {arguments[0]}` failed: {answer.cause}.")
+        return answer
+
+    def commit_of(self, ref: str) -> str | None:
+        answer = self.attempt("rev-parse", "--verify", "--quiet", f"{ref}^{{commit}}")
+        return None if answer.code else answer.text
+
+    def identity(self) -> tuple[str, str]:
+        """Name and e-mail address. CI often has neither set, and a look must be recorded all the same."""
+        name, address = (
+            os.environ.get(f"GIT_AUTHOR_{key.upper()}") or self.attempt("config", f"user.{key}").text
+            for key in ("name", "email")
+        )
+        name = name or next(filter(None, map(os.environ.get, _CI_USERS)), "")
+        with suppress(KeyError, OSError):
+            name = name or getpass.getuser()
+        return name or "unknown", address
+
+
+def real_folder(folder: Path) -> Path:
+    """`dvc exp run --temp` works in a throwaway repository under the real one's .dvc/tmp."""
+    folder = folder.resolve()
+    for parent in folder.parents:
+        if parent.parts[-2:] == (".dvc", "tmp"):
+            return parent.parents[1]
+    return folder

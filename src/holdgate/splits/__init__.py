@@ -1,0 +1,1 @@
+"""Dividing a data set, and checking that its parts stay apart."""

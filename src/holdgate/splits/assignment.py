@@ -1,0 +1,100 @@
+"""Which split each row goes to."""
+
+from collections.abc import Mapping
+from fractions import Fraction
+
+import numpy as np
+import polars as pl
+
+from holdgate.config.params import Splitting
+from holdgate.errors import InputError
+from holdgate.phrases import counted
+from holdgate.splits.dataset import Columns, Rows
+from holdgate.tables.fingerprints import SEPARATOR, row_hashes
+
+SPLIT_NAMES = ("train", "validation", "test")
+GENERATED_ID = "id"
+
+
+def divided(main: Rows, given: Mapping[str, Rows], settings: Splitting) -> dict[str, Rows]:
+    """All three splits: those that were `given`, and the others cut from `main`."""
+    shares = {name: getattr(settings, name) for name in ("test", "validation") if name not in given}
+    keys = _keys(main)
+    if main.columns.group and keys.n_unique() <= len(shares):
+        raise InputError(
+            f"{main.name} has {counted(keys.n_unique(), 'group')}, too few for {len(shares) + 1} splits that share "
+            "none. Add data from more groups."
+        )
+    if settings.method == "stable":
+        names = stable(keys, shares, settings.seed)
+    else:
+        names = _stratified(keys, main.frame[main.columns.label or ""], shares, settings.seed)
+    frames = {name: main.frame.filter(names == name) for name in ("train", *shares)}
+    frames |= {
+        name: rows.frame.select(pl.selectors.by_name(main.frame.columns)) for name, rows in given.items()
+    }
+    # One type for each column, so that a model sees in the test features what it saw in training.
+    together = pl.concat([frames[name] for name in SPLIT_NAMES], how="vertical_relaxed")
+    ends = np.cumsum([frames[name].height for name in SPLIT_NAMES]).tolist()
+    splits = {
+        name: Rows(name, together.slice(end - frames[name].height, frames[name].height), main.columns)
+        for name, end in zip(SPLIT_NAMES, ends, strict=True)
+    }
+    return splits if main.columns.id else _with_ids(splits)
+
+
+def stable(keys: pl.Series, shares: Mapping[str, float], seed: int) -> pl.Series:
+    """A row's split depends on the seed and its own key alone. Users' test sets rest on this never changing."""
+    draws = row_hashes(f"{seed}{SEPARATOR}{key}" for key in keys)
+    edges = np.cumsum([Fraction(str(share)) for share in shares.values()])
+    cuts = np.array([int(edge * 2**64) for edge in edges], dtype=np.uint64)
+    return pl.Series([*shares, "train"]).gather(np.searchsorted(cuts, draws, side="right"))
+
+
+def _stratified(keys: pl.Series, labels: pl.Series, shares: Mapping[str, float], seed: int) -> pl.Series:
+    from sklearn.model_selection import train_test_split
+
+    # A key whose rows have several classes counts as its rarest, which is the one that a split could lack.
+    rows = pl.DataFrame({"key": keys, "label": labels}).with_columns(rarity=pl.len().over("label"))
+    strata = rows.sort("rarity", "label", "key").unique("key", keep="first", maintain_order=True)
+    random, chosen = np.random.RandomState(seed), {}
+    for stratum in strata.partition_by("label"):
+        left = stratum["key"].to_list()
+        for still_to_fill, (name, share) in zip(range(len(shares), 0, -1), shares.items(), strict=True):
+            size = min(max(1, round(share * stratum.height)), len(left) - still_to_fill)
+            if size > 0:
+                left, taken = train_test_split(left, test_size=size, random_state=random)
+                chosen |= dict.fromkeys(taken, name)
+    return pl.Series([chosen.get(key, "train") for key in keys])
+
+
+def _keys(rows: Rows) -> pl.Series:
+    column = rows.columns.group or rows.columns.id
+    return rows.frame[column] if column else _content_keys(rows)
+
+
+def _content_keys(rows: Rows) -> pl.Series:
+    assert rows.content is not None
+    return pl.Series([f"{content:016x}" for content in rows.content.tolist()], dtype=pl.String)
+
+
+def _with_ids(splits: Mapping[str, Rows]) -> dict[str, Rows]:
+    """The content's hash and an occurrence number. Test rows count first, so new training rows rename none."""
+    order = SPLIT_NAMES[::-1]
+    label = splits["train"].columns.label or ""
+    parts = [
+        pl.DataFrame({"key": _content_keys(splits[name]), "label": splits[name].frame[label]}).with_columns(
+            place=place
+        )
+        for place, name in enumerate(order)
+    ]
+    occurrence = pl.int_range(1, pl.len() + 1).over("key", order_by=["place", "label"])
+    numbered = pl.concat(parts).with_columns(pl.format("{}-{}", "key", occurrence).alias(GENERATED_ID))
+    return {
+        name: Rows(
+            name,
+            numbered.filter(place=order.index(name)).select(GENERATED_ID).hstack(rows.frame),
+            Columns(label, GENERATED_ID, rows.columns.group),
+        )
+        for name, rows in splits.items()
+    }

@@ -1,0 +1,132 @@
+"""A data set's files with their id, label and group found, and each row's content hashed."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+import polars as pl
+
+from holdgate.config.names import column_key
+from holdgate.errors import InputError
+from holdgate.phrases import counted, listed
+from holdgate.tables.cells import as_ids, as_labels, as_numbers, as_text
+from holdgate.tables.contracts import Contract, Rule, Violations
+from holdgate.tables.fingerprints import SEPARATOR, Hashes, row_hashes
+from holdgate.tables.layout import find_id, find_truth
+from holdgate.tables.table import Table
+from holdgate.tables.whole import read_whole
+
+
+@dataclass(frozen=True)
+class Columns:
+    label: str | None = None
+    id: str | None = None
+    group: str | None = None
+
+
+@dataclass(frozen=True)
+class Rows:
+    name: str
+    frame: pl.DataFrame
+    columns: Columns
+
+    @property
+    def features(self) -> list[str]:
+        parts = (self.columns.label, self.columns.id, self.columns.group)
+        return [name for name in self.frame.columns if name not in parts]
+
+    @cached_property
+    def content(self) -> Hashes | None:
+        """A hash of each row's features, whatever their letter case, spacing, column order or file format."""
+        if not self.features:
+            return None
+        cells = [_normalised(self.frame[name]) for name in sorted(self.features, key=column_key)]
+        return row_hashes(pl.select(pl.concat_str(cells, separator=SEPARATOR)).to_series())
+
+    def part(self, column: str | None) -> pl.Series | None:
+        return self.frame[column] if column in self.frame.columns else None
+
+
+def read_rows(tables: Sequence[Table], stated: Columns, classes: tuple[str, ...] = ()) -> list[Rows]:
+    """The tables under the first one's column names. A later one may lack the label."""
+    first = tables[0]
+    columns = Columns(
+        first.require(stated.label, "the label")
+        if stated.label
+        else find_truth(first, first.head.columns, "--label"),
+        find_id(first, stated.id),
+        first.require(stated.group, "the group") if stated.group else None,
+    )
+    found = []
+    for table in tables:
+        for part, name in (("the id", columns.id), ("the group", columns.group)):
+            if name:
+                table.require(name, part)
+        names = {theirs: ours for ours in first.head.columns if (theirs := table.find(ours))}
+        parts = [table.find(name) for name in (columns.label, columns.id, columns.group)]
+        frame = read_whole(table, parts).rename(names, strict=False)
+        tidy = [as_ids(frame[name]) for name in {columns.id, columns.group} if name]
+        if columns.label in frame.columns:
+            tidy.append(as_labels(frame[columns.label], classes))
+        found.append(Rows(table.name, frame.with_columns(tidy), columns))
+    return found
+
+
+def with_shared_features(sets: Sequence[Rows]) -> list[Rows]:
+    """Only columns that every file has can show a duplicate."""
+    shared = set.intersection(*(set(rows.features) for rows in sets))
+    if not shared and all(rows.features for rows in sets):
+        raise InputError(
+            f"{listed([rows.name for rows in sets])} have no feature column in common. Name them alike."
+        )
+    return [
+        Rows(r.name, r.frame.drop(pl.selectors.by_name(set(r.features) - shared)), r.columns) for r in sets
+    ]
+
+
+def enforce(contract: Contract, sets: Sequence[Rows], classes: tuple[str, ...]) -> None:
+    problems = [problem for rows in sets for problem in _problems(contract, rows, sets[0], classes)]
+    if problems:
+        raise InputError(*problems)
+
+
+def _problems(contract: Contract, rows: Rows, first: Rows, classes: tuple[str, ...]) -> list[str]:
+    if missing := [name for name in first.frame.columns if name not in rows.frame.columns]:
+        return [
+            f"{rows.name} lacks {counted(len(missing), 'column')} of {first.name}: {listed(missing)}. Add them."
+        ]
+    parts: Mapping[str, str] = {part: name for part, name in vars(rows.columns).items() if name}
+    names = {*rows.frame.columns, *parts}
+    problems = contract.shape_problems(rows.name, names, rows.features)
+    violations, numbers = Violations(rows.name), pl.int_range(1, rows.frame.height + 1, eager=True)
+    for part, name in parts.items():
+        rule = Rule(
+            unique=part == "id", checks={"isin": list(classes)} if part == "label" and classes else {}
+        )
+        violations.check(name, rows.frame[name], numbers, rule, "params.yaml")
+    for column, rule in contract.rules_for(names):
+        name = parts.get(column, column)
+        violations.check(
+            name,
+            rows.frame[name],
+            numbers,
+            rule.beyond_basics(column) if column in parts else rule,
+            contract.name,
+        )
+    if contract.unique_together and not problems:
+        keys = [parts.get(name, name) for name in contract.unique_together]
+        violations.check_together(rows.frame.select(pl.selectors.by_name(keys)), contract.name)
+    return problems + violations.problems()
+
+
+def _normalised(column: pl.Series) -> pl.Series:
+    text = as_text(column).fill_null("")
+    numbers = as_numbers(text).fill_nan(None)
+    is_number = (numbers.abs() < 2**53).fill_null(False)
+    # A number stands as its bits, since the way in which it is printed varies between writers and versions.
+    bits = "#" + pl.Series((numbers.fill_null(0).to_numpy() + 0.0).view(np.uint64)).cast(pl.String)
+    if is_number.all():
+        return bits.rename(column.name)
+    words = text.str.normalize("NFC").str.to_lowercase().str.replace_all(r"\s+", " ").str.strip_chars()
+    return bits.zip_with(is_number, words).rename(column.name)

@@ -1,0 +1,102 @@
+"""What `split` wrote and where, and how the sealed test labels are known again without opening them."""
+
+from collections.abc import Mapping
+from pathlib import Path
+from typing import Literal
+
+from pydantic import BaseModel, ValidationError
+
+from holdgate.errors import InputError
+from holdgate.splits.dataset import Rows
+from holdgate.splits.leakage import Audit
+from holdgate.tables.fingerprints import Labelled, row_hashes
+from holdgate.tables.samples import Sample, StoredSample
+
+MANIFEST = Path("data/splits/manifest.json")
+TEST_FEATURES = Path("data/test/features.parquet")
+TEST_LABELS = Path("data/test/labels.parquet")
+SPLIT_FILES = {
+    "train": Path("data/splits/train.parquet"),
+    "validation": Path("data/splits/validation.parquet"),
+    "test": TEST_LABELS,
+}
+
+_ENOUGH_TO_KNOW = 20
+
+
+class SplitRecord(BaseModel):
+    rows: int
+    sha256: str
+    fingerprint: str
+    sequence: str
+
+
+class Manifest(BaseModel):
+    """`id`, `label` and `group` are column names. `features` are the other columns."""
+
+    format: Literal[1] = 1
+    id: str
+    label: str
+    group: str | None
+    features: list[str]
+    classes: list[str]
+    splits: dict[str, SplitRecord]
+    audit: Audit
+    # Of the ids and of the content of all splits' rows; of the test set's ids, and of its ids with labels.
+    samples: dict[Literal["ids", "content", "test_ids", "test_pairs"], StoredSample]
+
+    def holds_test_labels(self, labelled: Labelled) -> bool:
+        """Whether these are the test labels: all or some, in any order or format, among other rows or not."""
+        if labelled.ids is None:
+            sequences = {name: record.sequence for name, record in self.splits.items()}
+            return labelled.sequence == sequences["test"] != sequences["validation"]
+        ids, pairs = row_hashes(labelled.ids), row_hashes(labelled.pairs())
+        known_ids, known_pairs = self.samples["test_ids"], self.samples["test_pairs"]
+        # Ids alone prove nothing, since other data may number its rows too. The labels must agree as well.
+        shared = known_ids.holds(ids) & (pairs <= known_pairs.reach)
+        if not shared.any() or known_pairs.holds(pairs[shared]).mean() < 0.9:
+            return False
+        return bool(shared.sum() >= min(_ENOUGH_TO_KNOW, len(known_ids.hashes), max(5, len(ids))))
+
+
+def labelled_rows(rows: Rows) -> Labelled:
+    return Labelled(rows.frame[rows.columns.id or ""], rows.frame[rows.columns.label or ""])
+
+
+def manifest_of(splits: Mapping[str, Rows], digests: Mapping[str, str], audit: Audit) -> Manifest:
+    train, labelled = splits["train"], {name: labelled_rows(rows) for name, rows in splits.items()}
+    ids = {name: row_hashes(rows.frame[train.columns.id or ""]) for name, rows in splits.items()}
+    return Manifest(
+        id=train.columns.id or "",
+        label=train.columns.label or "",
+        group=train.columns.group,
+        features=train.features,
+        classes=list(audit.classes["train"]),
+        splits={
+            name: SplitRecord(
+                rows=len(rows.labels),
+                sha256=digests[name],
+                fingerprint=rows.fingerprint,
+                sequence=rows.sequence,
+            )
+            for name, rows in labelled.items()
+        },
+        audit=audit,
+        samples={
+            "ids": Sample.of(*ids.values()),
+            "content": Sample.of(*(rows.content for rows in splits.values() if rows.content is not None)),
+            "test_ids": Sample.of(ids["test"]),
+            "test_pairs": Sample.of(row_hashes(labelled["test"].pairs())),
+        },
+    )
+
+
+def read_manifest(root: str | Path = ".") -> Manifest:
+    """The manifest of the project in this folder: its columns, its classes and the audit of its splits."""
+    path = Path(root) / MANIFEST
+    try:
+        return Manifest.model_validate_json(path.read_bytes())
+    except OSError as error:
+        raise InputError(f"{path} cannot be read: {error.strerror}. Run `dvc repro split` first.") from error
+    except ValidationError as error:
+        raise InputError(f"{path} is damaged, or from a newer Holdgate. Run `dvc repro -f split`.") from error
