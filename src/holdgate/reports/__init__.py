@@ -1,0 +1,1 @@
+"""Every report, as a pure function of one outcome."""

@@ -1,0 +1,38 @@
+"""The audit of the splits, for the terminal."""
+
+from rich.text import Text
+
+from holdgate.phrases import printable
+from holdgate.reports.outline import Grid
+from holdgate.reports.terminal import grid_lines, joined, warning_lines
+from holdgate.splits.leakage import Audit
+
+
+def split_sheet(audit: Audit) -> Text:
+    return joined([[Text(f"Split into {_sizes(audit)} rows."), *warning_lines(audit.warnings)]])
+
+
+def audit_sheet(audit: Audit) -> Text:
+    verdict = ("REFUSED", "bold red") if audit.problems else ("OK", "bold green")
+    rows = [
+        [
+            printable(pair.a),
+            printable(pair.b),
+            f"{pair.shared_ids:,}",
+            f"{pair.shared_groups:,}",
+            f"{pair.duplicates:,}",
+        ]
+        for pair in audit.pairs
+    ]
+    grid = Grid("", ["Earlier", "Later", "Shared ids", "Shared groups", "Duplicates"], rows, words=2)
+    return joined(
+        [
+            [Text.assemble(verdict, f"  Compared {_sizes(audit)} rows."), *grid_lines(grid, titled=False)],
+            [Text.assemble(("Problem: ", "red"), printable(problem)) for problem in audit.problems],
+            warning_lines(audit.warnings),
+        ]
+    )
+
+
+def _sizes(audit: Audit) -> str:
+    return ", ".join(f"{printable(name)} {rows:,}" for name, rows in audit.rows.items())

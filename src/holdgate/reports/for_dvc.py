@@ -1,0 +1,45 @@
+"""The flat metrics and the plot data that `dvc metrics` and `dvc plots` read."""
+
+import re
+from collections.abc import Iterable, Mapping
+
+from pydantic_core import to_json
+
+from holdgate.gates.outcome import Outcome
+
+
+def metrics_json(outcome: Outcome) -> str:
+    recalls = [scores.recall.value for scores in outcome.classes.values() if scores.recall.value is not None]
+    flat = {
+        "verdict": outcome.verdict,
+        "looks_used": outcome.looks.used if outcome.looks else 0,
+        "rows": outcome.rows,
+        **{name: measure.value for name, measure in outcome.metrics.items()},
+        "lowest_recall": min(recalls),
+    }
+    return to_json(flat, indent=1).decode() + "\n"
+
+
+def confusion_json(outcome: Outcome) -> str:
+    return _records(
+        {"true": _inert(cell.true), "predicted": _inert(cell.predicted), "count": cell.count}
+        for cell in outcome.confusion
+    )
+
+
+def recall_json(outcome: Outcome) -> str:
+    return _records(
+        {"class": _inert(name), "recall": scores.recall.value, "support": scores.support}
+        for name, scores in outcome.classes.items()
+        if scores.support
+    )
+
+
+def _records(records: Iterable[Mapping[str, object]]) -> str:
+    """One a line, so that git shows a readable difference."""
+    return "[\n" + ",\n".join(to_json(record).decode() for record in records) + "\n]\n"
+
+
+def _inert(label: str) -> str:
+    """DVC pastes the data into a script element as they are, where a tag in a label would end the script."""
+    return re.sub(r"<(?=[/!a-zA-Z])", "<\N{ZERO WIDTH SPACE}", label)

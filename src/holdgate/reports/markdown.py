@@ -1,0 +1,85 @@
+"""report.md, for a pull request or a job summary."""
+
+import re
+from collections.abc import Iterable
+
+from holdgate.gates.outcome import Outcome
+from holdgate.phrases import figure, printable, shortened
+from holdgate.reports import outline
+from holdgate.reports.outline import Grid
+
+# GitHub refuses a comment of more than 65,536 characters.
+MAX_BYTES = 60_000
+_MARKS = {"PASS": "✅", "FAIL": "❌", "INCONCLUSIVE": "⚠️"}
+_ENTITIES = {"<": "&lt;", ">": "&gt;", "&": "&amp;"}
+_MARKUP = re.compile(r"[<>&\\`*\[\]|~$]|(?<![^\W_])_|_(?![^\W_])")
+# Where GitHub would see a link, a mention, an issue or an emoji.
+_LINKED = re.compile(r"@(?=\w)|#(?=\d)|:(?=//|[\w+-]+:)|www(?=\.)")
+
+
+def report_markdown(outcome: Outcome) -> str:
+    most = 32
+    while len((text := _document(outcome, most)).encode()) > MAX_BYTES and most > 1:
+        most //= 2
+    return text.encode()[:MAX_BYTES].decode(errors="ignore")
+
+
+def _document(outcome: Outcome, most: int) -> str:
+    verdict = outcome.verdict or outline.NO_VERDICT
+    gates, others = outline.shown_gates(outcome, most)
+    rows = [
+        [
+            f"{_MARKS.get(gate.verdict, '')} {gate.verdict}".strip(),
+            shortened(gate.subject, 120),
+            outline.requirement(gate),
+            gate.reason,
+            figure(gate.value, gate.threshold),
+            outline.span(outline.gate_measure(outcome, gate), gate.threshold),
+        ]
+        for gate in gates
+    ]
+    details = [
+        outline.metrics_grid(outcome),
+        outline.classes_grid(outcome, most),
+        outline.errors_grid(outcome, most // 3),
+        *outline.slice_grids(outcome, most),
+    ]
+    hashes = {"Model": outcome.model_sha256, "Gates": outcome.gates_sha256, "Commit": outcome.commit}
+    parts = [
+        f"## {_MARKS.get(verdict, '')} Holdgate: {verdict}{' (waived)' if outcome.waiver else ''}",
+        f"**{_plain(outcome.reason)}**",
+        _plain(outline.note_line(outcome.waiver)) if outcome.waiver else "",
+        _plain(f"{outline.scope(outcome)}. {outline.baseline_line(outcome)}".strip()),
+        _table(Grid("", ["Verdict", "Gate", "Limit", "Why", "Value", "Bounds"], rows, words=4)),
+        others,
+        _bullets([*outline.looks_lines(outcome), *(f"Warning: {warning}" for warning in outcome.warnings)]),
+        *(
+            f"<details><summary>{_html(grid.title)}</summary>\n\n{_table(grid)}\n\n</details>"
+            for grid in details
+            if grid.rows
+        ),
+        _bullets(outline.input_lines(outcome)),
+        " · ".join(f"{name} `{digest[:12]}`" for name, digest in hashes.items() if digest),
+    ]
+    return "\n\n".join(filter(None, parts)) + "\n"
+
+
+def _table(grid: Grid) -> str:
+    if not grid.rows:
+        return ""
+    rule = ["---" if place < grid.words else "---:" for place in range(len(grid.header))]
+    lines = [grid.header, rule, *([_plain(cell) for cell in row] for row in grid.rows)]
+    return "\n".join(f"| {' | '.join(line)} |" for line in lines)
+
+
+def _bullets(lines: Iterable[str]) -> str:
+    return "\n".join(f"- {_plain(line)}" for line in lines)
+
+
+def _html(text: str) -> str:
+    return "".join(_ENTITIES.get(character, character) for character in text)
+
+
+def _plain(text: str) -> str:
+    escaped = _MARKUP.sub(lambda mark: _ENTITIES.get(mark[0], f"\\{mark[0]}"), printable(text))
+    return _LINKED.sub("\\g<0>\N{ZERO WIDTH SPACE}", escaped)

@@ -1,0 +1,118 @@
+"""report.html: one file that needs no network."""
+
+import math
+from dataclasses import dataclass
+from functools import cache
+from pathlib import Path
+
+from jinja2 import Environment, FileSystemLoader, StrictUndefined, Template
+
+from holdgate.gates.outcome import GateResult, Measure, Outcome
+from holdgate.phrases import figure, printable, shortened
+from holdgate.reports import outline
+
+_OPEN_GATES = 12
+_MOST_GATES = 1_100
+_MOST_CLASSES = 2_000
+_MOST_SLICES = 200
+_HEAT_MAP_CLASSES = 16
+
+
+@dataclass(frozen=True)
+class Bar:
+    """A gate, and the ends of the axis on which it is drawn."""
+
+    gate: GateResult
+    measure: Measure
+    start: float
+    end: float
+
+    @property
+    def positions(self) -> str:
+        """CSS variables for the threshold, the value and the bounds, in percent of the axis."""
+        points = {"t": self.gate.threshold, "v": self.measure.value, "l": self.measure.low, "h": self.measure.high}
+        shares = {key: (at - self.start) / (self.end - self.start) for key, at in points.items() if at is not None}
+        return ";".join(f"--{key}:{100 * share:.1f}%" for key, share in shares.items())
+
+
+@dataclass(frozen=True)
+class HeatMap:
+    """For each true class, its rows under each of `classes`, and then under all the others if there are any."""
+
+    classes: list[str]
+    rows: dict[str, list[int]]
+    is_whole: bool
+
+
+def report_html(outcome: Outcome) -> str:
+    first, others = outline.shown_gates(outcome, _OPEN_GATES)
+    at_hand = set(map(id, first))
+    rest = [gate for gate in outcome.gates_by_urgency() if id(gate) not in at_hand]
+    bars = _bars(outcome, first + rest[:_MOST_GATES])
+    return _template().render(
+        outcome=outcome,
+        bars=bars[: len(first)],
+        more_bars=bars[len(first) :],
+        others=others,
+        left_out=len(rest[_MOST_GATES:]),
+        heat=_heat_map(outcome),
+        metrics=outline.metrics_grid(outcome),
+        classes=outline.classes_grid(outcome, _MOST_CLASSES),
+        errors=outline.errors_grid(outcome, 8),
+        slices=outline.slice_grids(outcome, _MOST_SLICES),
+    )
+
+
+def _bars(outcome: Outcome, gates: list[GateResult]) -> list[Bar]:
+    """Gates that measure alike share an axis, so that their bars can be compared."""
+
+    def kind(gate: GateResult) -> tuple[bool, bool]:
+        return gate.limit == "max_drop", gate.metric == "expected_cost"
+
+    measures = [outline.gate_measure(outcome, gate) for gate in gates]
+    points: dict[tuple[bool, bool], list[float]] = {}
+    for gate, measure in zip(gates, measures, strict=True):
+        known = (gate.threshold, measure.value, measure.low, measure.high)
+        points.setdefault(kind(gate), []).extend(point for point in known if point is not None)
+    axes = {key: _axis(min(found), max(found), is_share=not any(key)) for key, found in points.items()}
+    return [Bar(gate, measure, *axes[kind(gate)]) for gate, measure in zip(gates, measures, strict=True)]
+
+
+def _axis(least: float, most: float, *, is_share: bool) -> tuple[float, float]:
+    most = 1 if is_share else most
+    room = max(most - least, 0.01) / 10
+    step = 10.0 ** math.floor(math.log10(room * 5))
+    start, end = math.floor((least - room) / step) * step, math.ceil((most + room) / step) * step
+    return round(max(start, 0) if is_share and least >= 0 else start, 9), 1 if is_share else round(end, 9)
+
+
+def _heat_map(outcome: Outcome) -> HeatMap:
+    is_whole = len(outcome.classes) <= _HEAT_MAP_CLASSES
+    chosen = list(outcome.classes) if is_whole else _most_confused(outcome)
+    places = {name: place for place, name in enumerate(chosen)}
+    rows = {name: [0] * (len(chosen) + (not is_whole)) for name in chosen}
+    for cell in outcome.confusion:
+        if cell.true in rows:
+            rows[cell.true][places.get(cell.predicted, -1)] += cell.count
+    return HeatMap(chosen, rows, is_whole)
+
+
+def _most_confused(outcome: Outcome) -> list[str]:
+    """The worst classes, each followed by the class that it is most often taken for."""
+    taken_for = {cell.true: cell.predicted for cell in reversed(outline.commonest_errors(outcome))}
+    pairs = [label for name, _ in outline.worst_classes(outcome) for label in (name, taken_for.get(name, name))]
+    return list(dict.fromkeys(pairs))[:_HEAT_MAP_CLASSES]
+
+
+@cache
+def _template() -> Template:
+    environment = Environment(
+        loader=FileSystemLoader(Path(__file__).with_name("templates")),
+        autoescape=True,
+        undefined=StrictUndefined,
+        trim_blocks=True,
+        lstrip_blocks=True,
+    )
+    environment.globals |= {"outline": outline, "figure": figure}
+    environment.filters |= {"shortened": shortened, "printable": printable}
+    return environment.get_template("report.html")

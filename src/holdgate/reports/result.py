@@ -1,0 +1,92 @@
+"""The object that `holdgate.check` returns, and the folder of reports that it writes."""
+
+import html
+from collections.abc import Callable
+from pathlib import Path
+
+import polars as pl
+from pydantic import Field
+
+from holdgate.atomic import write_atomically
+from holdgate.errors import InputError
+from holdgate.gates.outcome import Outcome
+from holdgate.reports.for_dvc import confusion_json, metrics_json, recall_json
+from holdgate.reports.junit import report_junit
+from holdgate.reports.markdown import report_markdown
+from holdgate.reports.misclassified import misclassified_csv
+from holdgate.reports.stored import report_json
+from holdgate.reports.terminal import sheet
+
+
+class Result(Outcome, arbitrary_types_allowed=True):
+    """A verdict with all that it rests on. The attributes are the keys of report.json."""
+
+    # The rows that were predicted wrongly, most confident first. Never kept for the test set.
+    misclassified: pl.DataFrame | None = Field(default=None, exclude=True)
+
+    def to_json(self) -> str:
+        return report_json(self)
+
+    def to_markdown(self) -> str:
+        return report_markdown(self)
+
+    def to_html(self) -> str:
+        # Jinja2 is slow to import, and a run without --out has no use for it.
+        from holdgate.reports.page import report_html
+
+        return report_html(self)
+
+    def save(self, folder: str | Path) -> None:
+        """Write every report into `folder`, in place of any earlier ones."""
+        contents = {name: render(self) for name, render in REPORTS.items()}
+        clear_reports(Path(folder))
+        try:
+            for name, content in contents.items():
+                if content is not None:
+                    write_atomically(Path(folder, name), content.encode())
+        except OSError as error:
+            clear_reports(Path(folder))
+            raise _unwritable(Path(folder), error) from error
+
+    def __bool__(self) -> bool:
+        """So that `if holdgate.check(...)` cannot take a FAIL for a PASS."""
+        return self.passed
+
+    def __str__(self) -> str:
+        return sheet(self).plain
+
+    def __repr__(self) -> str:
+        return f"<Result {self.verdict}: {self.reason}>"
+
+    def _repr_html_(self) -> str:
+        # In a frame, so that the page's styles and the notebook's keep apart.
+        page = html.escape(self.to_html())
+        return f'<iframe title="Holdgate report" sandbox="allow-scripts" {_FRAME_STYLE} srcdoc="{page}"></iframe>'
+
+
+_FRAME_STYLE = 'style="width:100%;height:40rem;border:0"'
+
+# report.json is written last and removed first: it is there only when the others are.
+REPORTS: dict[str, Callable[[Result], str | None]] = {
+    "report.html": Result.to_html,
+    "report.md": report_markdown,
+    "junit.xml": report_junit,
+    "metrics.json": metrics_json,
+    "confusion.json": confusion_json,
+    "recall.json": recall_json,
+    "misclassified.csv": lambda result: None if (rows := result.misclassified) is None else misclassified_csv(rows),
+    "report.json": report_json,
+}
+
+
+def clear_reports(folder: Path) -> None:
+    """So that a run that ends in an error leaves no earlier PASS behind."""
+    try:
+        for name in reversed(REPORTS):
+            (folder / name).unlink(missing_ok=True)
+    except OSError as error:
+        raise _unwritable(folder, error) from error
+
+
+def _unwritable(folder: Path, error: OSError) -> InputError:
+    return InputError(f"The reports cannot be written to {folder}: {error.strerror}. Name another folder with --out.")

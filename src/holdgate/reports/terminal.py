@@ -1,0 +1,107 @@
+"""The sheet in the terminal. Lines are Rich `Text`, in which users' words are never taken for markup."""
+
+from collections.abc import Iterable, Iterator, Sequence
+
+from rich.cells import cell_len
+from rich.text import Text
+
+from holdgate.gates.outcome import GateResult, Outcome
+from holdgate.phrases import figure, printable, shortened
+from holdgate.reports import outline
+from holdgate.reports.outline import Grid
+
+COLOURS = {"PASS": "green", "FAIL": "red", "INCONCLUSIVE": "yellow"}
+_GATES = 12
+_CLASSES = 12
+_OTHERS = 5
+
+
+def sheet(outcome: Outcome) -> Text:
+    paragraphs = [
+        [*headline(outcome), *(Text(line, "dim") for line in (outline.scope(outcome), *outline.input_lines(outcome)))],
+        _gate_lines(outcome),
+        _metric_lines(outcome),
+        grid_lines(outline.classes_grid(outcome, _CLASSES), titled=len(outcome.classes) > _CLASSES),
+        grid_lines(_matrix(outcome) if len(outcome.classes) <= _CLASSES else outline.errors_grid(outcome, _OTHERS)),
+        *(grid_lines(grid) for grid in outline.slice_grids(outcome, _OTHERS)),
+        [Text(line) for line in (outline.baseline_line(outcome), *outline.looks_lines(outcome)) if line],
+        warning_lines(outcome.warnings),
+    ]
+    return joined(paragraphs)
+
+
+def verdict_alone(outcome: Outcome) -> Text:
+    unmet = outcome.model_copy(update={"gates": [gate for gate in outcome.gates if gate.verdict != "PASS"]})
+    return joined([[*headline(outcome), *_gate_lines(unmet), *map(Text, outline.looks_lines(outcome))]])
+
+
+def headline(outcome: Outcome) -> list[Text]:
+    verdict = outcome.verdict or outline.NO_VERDICT
+    lines = [Text.assemble((verdict, f"bold {COLOURS.get(verdict, '')}"), "  ", (outcome.reason, "bold"))]
+    if outcome.waiver:
+        lines.append(Text.assemble(("WAIVED", "bold yellow"), "  ", outline.note_line(outcome.waiver)))
+    return lines
+
+
+def warning_lines(warnings: Iterable[str]) -> list[Text]:
+    return [Text.assemble(("Warning: ", "yellow"), printable(warning)) for warning in warnings]
+
+
+def joined(paragraphs: Iterable[Sequence[Text]]) -> Text:
+    return Text("\n\n").join(Text("\n").join(lines) for lines in paragraphs if lines)
+
+
+def grid_lines(grid: Grid, *, titled: bool = True) -> list[Text]:
+    if not grid.rows:
+        return []
+    header, *rows = _aligned([grid.header, *grid.rows], grid.words)
+    return [*([Text(grid.title, "bold")] if titled else []), Text(header, "dim"), *map(Text, rows)]
+
+
+def _aligned(rows: Sequence[Sequence[str]], words: int) -> Iterator[str]:
+    """By the cells that a character takes, which is two for Chinese."""
+    widths = [max(map(cell_len, column)) for column in zip(*rows, strict=True)]
+    for row in rows:
+        pads = [" " * (width - cell_len(cell)) for cell, width in zip(row, widths, strict=True)]
+        cells = (cell + pads[place] if place < words else pads[place] + cell for place, cell in enumerate(row))
+        yield "  ".join(cells).rstrip()
+
+
+def _gate_lines(outcome: Outcome) -> list[Text]:
+    gates, others = outline.shown_gates(outcome, _GATES)
+    rows = []
+    for gate in gates:
+        value = figure(gate.value, gate.threshold) + _deciding_bound(gate)
+        rows.append([gate.verdict, shortened(gate.subject), value, outline.requirement(gate), gate.reason])
+    lines = [Text(line) for line in _aligned(rows, words=5)]
+    for gate, line in zip(gates, lines, strict=True):
+        line.stylize(COLOURS.get(gate.verdict, "dim"), 0, len(gate.verdict))
+    return [*lines, Text(others, "dim")] if others else lines
+
+
+def _deciding_bound(gate: GateResult) -> str:
+    if gate.low is None:
+        return ""
+    low, high = figure(gate.low, gate.threshold), figure(gate.high, gate.threshold)
+    if gate.verdict == "INCONCLUSIVE":
+        return f" ({low} to {high})"
+    return f" (low {low})" if (gate.verdict == "PASS") == (gate.limit == "min") else f" (high {high})"
+
+
+def _metric_lines(outcome: Outcome) -> list[Text]:
+    """Those with bounds in a table, and the rest run on, to keep the sheet short."""
+    grid = outline.metrics_grid(outcome)
+    first = [row for row in grid.rows if row[0] != "micro_f1" and (row[2] or row[0] in ("macro_f1", "expected_cost"))]
+    rest = [f"{row[0]} {row[1]}" for row in grid.rows if row not in first]
+    run_on = [Text(", ".join(rest[start : start + 3])) for start in range(0, len(rest), 3)]
+    return grid_lines(Grid(grid.title, grid.header, first), titled=False) + run_on
+
+
+def _matrix(outcome: Outcome) -> Grid:
+    counts = {(cell.true, cell.predicted): f"{cell.count:,}" for cell in outcome.confusion}
+    rows = [
+        [shortened(true, 24), *(counts.get((true, predicted), ".") for predicted in outcome.classes)]
+        for true in outcome.classes
+    ]
+    header = ["", *(shortened(name, max(10, 72 // len(rows))) for name in outcome.classes)]
+    return Grid("Confusion (rows true, columns predicted)", header, rows)
