@@ -1,0 +1,48 @@
+"""A release gate for classifiers. The names in `__all__` are the public API."""
+
+from importlib import import_module
+from typing import TYPE_CHECKING
+
+from holdgate.errors import HoldgateError, InputError, Refusal
+from holdgate.version import __version__
+
+if TYPE_CHECKING:
+    from holdgate.config.loading import load_params
+    from holdgate.metrics.planning import plan
+    from holdgate.reports.result import Result
+    from holdgate.splits.manifest import read_manifest
+    from holdgate.workflow.checking import check
+    from holdgate.workflow.splitting import read_table
+
+__all__ = [
+    "HoldgateError",
+    "InputError",
+    "Refusal",
+    "Result",
+    "__version__",
+    "check",
+    "load_params",
+    "plan",
+    "read_manifest",
+    "read_table",
+]
+
+# Imported on first use, so that each command loads only what it needs.
+_HOMES = {
+    "Result": "reports.result",
+    "check": "workflow.checking",
+    "load_params": "config.loading",
+    "plan": "metrics.planning",
+    "read_manifest": "splits.manifest",
+    "read_table": "workflow.splitting",
+}
+
+if not TYPE_CHECKING:
+
+    def __getattr__(name: str) -> object:
+        if name not in _HOMES:
+            raise AttributeError(f"module 'holdgate' has no attribute {name!r}")
+        return getattr(import_module(f"holdgate.{_HOMES[name]}"), name)
+
+    def __dir__() -> list[str]:
+        return __all__

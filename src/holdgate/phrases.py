@@ -42,12 +42,12 @@ def suggestion(typed: str, choices: Iterable[str]) -> str:
     return f"Choose from: {listed(names, 20)}."
 
 
-def figure(value: float | None, beside: float | None = None) -> str:
+def figure(value: float | None, *beside: float | None) -> str:
     """Three decimals, or as many more as it takes not to round a value onto or past a threshold."""
     if value is None:
         return "n/a"
     # A model with errors must not show as perfect, with or without a gate.
-    marks = [1.0] if beside is None else [1.0, beside]
+    marks = [1.0, *(mark for mark in beside if mark is not None)]
     for digits in range(3, 17):
         shown = round(value, digits)
         if all((shown > mark, shown < mark) == (value > mark, value < mark) for mark in marks):

@@ -109,6 +109,11 @@ class Data(Section):
     validation: Nullable[str] = None
     test: Nullable[str] = None
 
+    def files(self) -> dict[str, str]:
+        """The files that are named, under `data`, `validation` and `test`."""
+        named = {"data": self.path, "validation": self.validation, "test": self.test}
+        return {part: file for part, file in named.items() if file}
+
 
 class Splitting(Section):
     method: Literal["stable", "stratified"] = "stable"

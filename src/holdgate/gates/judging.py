@@ -44,9 +44,7 @@ def judge(
         gates=gates,
         confusion=confusion_cells(whole),
         slices={
-            column: _worst_first(
-                {value: scores_of(counts, metrics, alpha) for value, counts in parts.items()}
-            )
+            column: _worst_first({value: scores_of(counts, metrics, alpha) for value, counts in parts.items()})
             for column, parts in slices.items()
         },
         warnings=warnings_about(whole, gates),
@@ -57,16 +55,10 @@ def judge(
 
 def require_verdict(params: Params, *, has_baseline: bool) -> None:
     """Refuse rules under which nothing would be judged."""
-    parts = [
-        part
-        for gate in params.gates.values()
-        for part in (gate, *gate.classes.values(), *gate.slices.values())
-    ]
+    parts = [part for gate in params.gates.values() for part in (gate, *gate.classes.values(), *gate.slices.values())]
     limits = {limit for part in parts for limit in part.limits()}
     if not limits:
-        raise InputError(
-            "There are no gates, so there can be no verdict. Put some under `gates` in params.yaml."
-        )
+        raise InputError("There are no gates, so there can be no verdict. Put some under `gates` in params.yaml.")
     if limits == {"max_drop"} and not has_baseline:
         raise InputError("With `baseline: none` every gate is skipped. Add a gate with a min or a max.")
 
@@ -124,7 +116,8 @@ def _reason(verdict: Verdict | None, gates: list[GateResult], confidence: float 
     share = f"{times[verdict]:,} of {counted(judged, 'gate')} {'failed' if verdict == 'FAIL' else 'undecided'}{how}"
     wanted = f"{'at least' if worst.limit == 'min' else 'at most'} {as_typed(worst.threshold)}"
     stands = "could not be measured" if worst.value is None else f"is {figure(worst.value, worst.threshold)}"
-    return f"{share}: {shortened(worst.subject, 120)} {stands}, and must be {'shown to be ' * (verdict != 'FAIL')}{wanted}."
+    must = "must be" if verdict == "FAIL" else "must be shown to be"
+    return f"{share}: {shortened(worst.subject, 120)} {stands}, and {must} {wanted}."
 
 
 def _worst_first(parts: dict[str, Scores]) -> dict[str, Scores]:

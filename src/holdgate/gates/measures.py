@@ -54,7 +54,5 @@ def _change(metric: Metric, alpha: float, counts: Counts, *index: int) -> Change
     theirs = metric.measure(counts.of_baseline, *index).value
     drop = _measure(metric.drop(counts, *index), alpha)
     sign = -1 if metric.higher_is_better else 1
-    change, low, high = (
-        None if part is None else sign * part + 0.0 for part in (drop.value, drop.high, drop.low)
-    )
+    change, low, high = (None if part is None else sign * part + 0.0 for part in (drop.value, drop.high, drop.low))
     return Change(value=None if theirs is None else float(theirs), change=change, low=low, high=high)

@@ -13,9 +13,7 @@ from holdgate.phrases import as_typed, counted, figure, listed, shortened
 from holdgate.tables.counts import Counts
 
 
-def unmeasurable(
-    trial: Trial, min_support: int | None, *, needs_bounds: bool
-) -> tuple[str, int | None] | None:
+def unmeasurable(trial: Trial, min_support: int | None, *, needs_bounds: bool) -> tuple[str, int | None] | None:
     """What keeps the gate from being judged at all, and how many more rows would mend that."""
     counts, estimate = trial.counts, trial.estimate
     if trial.metric.needs_every_class and not (has_rows := counts.support[: counts.declared] > 0).all():
@@ -61,9 +59,7 @@ def findings(trial: Trial) -> str:
     if trial.is_met:
         return tally
     culprit = _culprit(trial) if (trial.limit == "min") == trial.metric.higher_is_better else None
-    return f"{tally}, {amount} {'short' if trial.limit == 'min' else 'over'}" + (
-        f"; {culprit}" if culprit else ""
-    )
+    return f"{tally}, {amount} {'short' if trial.limit == 'min' else 'over'}" + (f"; {culprit}" if culprit else "")
 
 
 def what_would_settle(trial: Trial, risks: Risks) -> tuple[str, int | None]:
@@ -102,12 +98,12 @@ def what_would_settle(trial: Trial, risks: Risks) -> tuple[str, int | None]:
 def _more(trial: Trial, rows: int) -> str:
     more = f"{rows:,} more row{'s' * (rows != 1)}"
     if trial.index is not None:
-        return (
-            f"{more} {'predicted as' if trial.metric.name == 'precision' else 'of'} {shortened(trial.label)}"
-        )
+        return f"{more} {'predicted as' if trial.metric.name == 'precision' else 'of'} {shortened(trial.label)}"
     if trial.metric.needs_every_class:
         counts = trial.counts
-        return f"{more} (the thinnest class is {shortened(counts.classes[min(counts.listed, key=counts.support.item)])})"
+        return (
+            f"{more} (the thinnest class is {shortened(counts.classes[min(counts.listed, key=counts.support.item)])})"
+        )
     return more
 
 
@@ -123,7 +119,8 @@ def _against_baseline(trial: Trial) -> str:
     counts = trial.counts
     ours, theirs = (float(trial.measured(model).value or 0) for model in (counts, counts.of_baseline))
     fixed, broken = trial.metric.fixed_and_broken(counts, trial.index)
-    return f"{figure(ours, theirs)} against the baseline's {figure(theirs, ours)}; {counted(fixed, 'row')} fixed, {broken:,} broken"
+    rows = f"{counted(fixed, 'row')} fixed, {broken:,} broken"
+    return f"{figure(ours, theirs)} against the baseline's {figure(theirs, ours)}; {rows}"
 
 
 def _culprit(trial: Trial) -> str | None:
@@ -134,7 +131,7 @@ def _culprit(trial: Trial) -> str | None:
         )
     if trial.metric.needs_every_class:
         weakest = min(
-            counts.listed, key=lambda i: counts.correct[i] / max(1, counts.support[i] + counts.called[i])
+            counts.listed, key=lambda i: counts.correct[i] / max(1, int(counts.support[i] + counts.called[i]))
         )
         confused = _confused(counts, weakest, predicted=False) or _confused(counts, weakest, predicted=True)
         return confused and f"weakest is {shortened(counts.classes[weakest])}, {confused}"

@@ -22,7 +22,7 @@ def gated_top_k(rules: Rules) -> list[int]:
 def check_rules(params: Params, *, baseline_stated: bool) -> None:
     """Refuse, all at once, every gate that could not be judged as it is written."""
     metrics = metrics_for(gated_top_k(params), params.costs)
-    problems = []
+    problems: list[str] = []
     for name, gate in params.gates.items():
         if name in metrics:
             problems += _gate_problems(params, metrics[name], gate, baseline_stated)
@@ -49,7 +49,7 @@ def check_classes(params: Params, classes: Collection[str]) -> None:
 
 def loosenings(earlier: Rules, later: Rules) -> list[str]:
     """Each way in which `later` asks less than `earlier` did."""
-    found = []
+    found: list[str] = []
     for name, gate in earlier.gates.items():
         now = later.gates.get(name, Gate())
         found += _loosened(name, gate.limits(), now.limits())
@@ -57,21 +57,15 @@ def loosenings(earlier: Rules, later: Rules) -> list[str]:
             if limits_for(gate, label) != gate.limits() or limits_for(now, label) != now.limits():
                 found += _loosened(f"{name} of {label}", limits_for(gate, label), limits_for(now, label))
         for column, limits in gate.slices.items():
-            found += _loosened(
-                f"{name} by {column}", limits.limits(), now.slices.get(column, Limits()).limits()
-            )
+            found += _loosened(f"{name} by {column}", limits.limits(), now.slices.get(column, Limits()).limits())
     for key in ("confidence", "min_support"):
-        was, is_now = (
-            getattr(r.evidence, key) if "test" in r.evidence.splits else None for r in (earlier, later)
-        )
+        was, is_now = (getattr(r.evidence, key) if "test" in r.evidence.splits else None for r in (earlier, later))
         if was and (is_now or 0) < was:
             found.append(f"evidence.{key} went from {was} to {is_now or 'none'}")
     for true, predicted in sorted(
         {(t, p) for rules in (earlier, later) for t, row in rules.costs.items() for p in row}
     ):
-        was, is_now = (
-            r.costs.get(true, {}).get(predicted, float(true != predicted)) for r in (earlier, later)
-        )
+        was, is_now = (r.costs.get(true, {}).get(predicted, float(true != predicted)) for r in (earlier, later))
         if is_now < was:
             found.append(f"the cost of taking {true} for {predicted} went from {was:g} to {is_now:g}")
     return found
@@ -93,9 +87,7 @@ def _loosened(subject: str, earlier: Mapping[Limit, float], later: Mapping[Limit
 def _gate_problems(params: Params, metric: Metric, gate: Gate, baseline_stated: bool) -> Iterator[str]:
     if gate.classes and not metric.per_class:
         yield f"{metric.name} covers all classes at once. Put `classes` under precision, recall or f1."
-    parts: dict[str, Limits] = (
-        {metric.name: gate} if gate.limits() or not (gate.classes or gate.slices) else {}
-    )
+    parts: dict[str, Limits] = {metric.name: gate} if gate.limits() or not (gate.classes or gate.slices) else {}
     parts |= {f"{metric.name}.classes.{name}": limits for name, limits in gate.classes.items()}
     parts |= {f"{metric.name}.slices.{name}": limits for name, limits in gate.slices.items()}
     for place, part in parts.items():
@@ -104,9 +96,7 @@ def _gate_problems(params: Params, metric: Metric, gate: Gate, baseline_stated: 
         if part.min is not None and part.max is not None and part.min > part.max:
             yield f"{place} has its min above its max. Swap them."
         for limit, threshold in part.limits().items():
-            least, most = (
-                (0, metric.most - metric.least) if limit == "max_drop" else (metric.least, metric.most)
-            )
+            least, most = (0, metric.most - metric.least) if limit == "max_drop" else (metric.least, metric.most)
             if not least <= threshold <= most:
                 percent = f" For {threshold:g}%, write {threshold / 100:g}." if 1 < threshold <= 100 else ""
                 yield f"{place}.{limit} is {threshold:g}, but must be from {least:g} to {most:g}.{percent}"
@@ -117,9 +107,7 @@ def _gate_problems(params: Params, metric: Metric, gate: Gate, baseline_stated: 
                 )
             if params.evidence.confidence and not _has_bounds(metric, limit, bool(params.group)):
                 able = [
-                    m.name
-                    for m in metrics_for([5], {"": {}}).values()
-                    if _has_bounds(m, limit, bool(params.group))
+                    m.name for m in metrics_for([5], {"": {}}).values() if _has_bounds(m, limit, bool(params.group))
                 ]
                 rows = " on grouped rows" if params.group else ""
                 yield (

@@ -50,9 +50,7 @@ class History:
                 used = was.used + event.cost if isinstance(event, Look) else max(was.used, was.budget)
                 accounts[event.account] = Account(event.account, was.budget, used, (*was.sightings, event))
             elif isinstance(event, Grant) and (was_ := accounts.get(event.account)):
-                accounts[event.account] = Account(
-                    event.account, was_.budget + event.looks, was_.used, was_.sightings
-                )
+                accounts[event.account] = Account(event.account, was_.budget + event.looks, was_.used, was_.sightings)
         return accounts
 
     def account_of(self, test_set: str) -> Account | None:

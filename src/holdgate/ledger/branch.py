@@ -83,12 +83,8 @@ class Branch:
         names = remotes.text.split()
         if remote not in (None, NO_REMOTE, *names):
             known = suggestion(str(remote), [*names, NO_REMOTE])
-            raise Refusal(
-                f"ledger.remote is {quoted(remote)}, but this clone has no such git remote. {known}"
-            )
-        return Branch(
-            git, None if remote == NO_REMOTE else remote or ("origin" if "origin" in names else None)
-        )
+            raise Refusal(f"ledger.remote is {quoted(remote)}, but this clone has no such git remote. {known}")
+        return Branch(git, None if remote == NO_REMOTE else remote or ("origin" if "origin" in names else None))
 
     def known_here(self) -> Snapshot:
         """All that this clone has seen, without asking the remote."""
@@ -177,9 +173,7 @@ class Branch:
 
     def _remember(self, commit: str) -> None:
         refs = [_SEEN, *([_SHARED, _HEAD] if self.remote else [])]
-        self.git.run(
-            "update-ref", "--stdin", given="".join(f"update {ref} {commit}\n" for ref in refs).encode()
-        )
+        self.git.run("update-ref", "--stdin", given="".join(f"update {ref} {commit}\n" for ref in refs).encode())
 
     def _committed(self, tip: str | None, ledger: Snapshot, addition: Addition) -> tuple[str, Snapshot]:
         lines = (*ledger.lines, *(event.model_dump_json().encode() for event in addition.events))
@@ -190,16 +184,12 @@ class Branch:
         listing = "".join(f"100644 blob {blob}\t{name}\n" for name, blob in blobs.items())
         tree = self.git.run("mktree", given=listing.encode()).text
         author = dict(zip(("NAME", "EMAIL"), self.git.identity(), strict=True))
-        identity = {
-            f"GIT_{role}_{key}": value for role in ("AUTHOR", "COMMITTER") for key, value in author.items()
-        }
+        identity = {f"GIT_{role}_{key}": value for role in ("AUTHOR", "COMMITTER") for key, value in author.items()}
         kinds = ", ".join(event.kind for event in addition.events) or "looks made in one clone"
         # CI that runs on every push has no use for this branch.
         message = ("-m", f"Record {kinds} [skip ci]")
         parent = ("-p", tip) if tip else ()
-        commit = self.git.run(
-            "commit-tree", "--no-gpg-sign", *parent, *message, tree, given=b"", **identity
-        ).text
+        commit = self.git.run("commit-tree", "--no-gpg-sign", *parent, *message, tree, given=b"", **identity).text
         return commit, Snapshot(self.git, lines, blobs)
 
     def _tracking(self) -> list[str]:
@@ -221,14 +211,11 @@ class Branch:
             return Snapshot(self.git)
         if commit not in self._snapshots:
             entries = [
-                line.split(maxsplit=3)
-                for line in self.git.run("ls-tree", "--full-tree", commit).text.splitlines()
+                line.split(maxsplit=3) for line in self.git.run("ls-tree", "--full-tree", commit).text.splitlines()
             ]
             blobs = {name: blob for _, kind, blob, name in entries if kind == "blob"}
             if _EVENTS not in blobs:
-                raise InputError(
-                    f"The branch {BRANCH} holds no {_EVENTS}, so it is no ledger. Rename that branch."
-                )
+                raise InputError(f"The branch {BRANCH} holds no {_EVENTS}, so it is no ledger. Rename that branch.")
             lines = self.git.run("cat-file", "blob", blobs[_EVENTS]).output.splitlines()
             self._snapshots[commit] = Snapshot(self.git, tuple(filter(None, lines)), blobs)
         return self._snapshots[commit]

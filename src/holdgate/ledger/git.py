@@ -35,9 +35,7 @@ class Answer:
     @property
     def cause(self) -> str:
         """What git complained of, on one line and without any password in a URL."""
-        lines = [
-            line.strip() for line in self.errors.splitlines() if line.strip() and not line.startswith("hint:")
-        ]
+        lines = [line.strip() for line in self.errors.splitlines() if line.strip() and not line.startswith("hint:")]
         return re.sub(r"(?<=://)[^/\s]*@", "", " ".join(lines[:4])).rstrip(".")
 
 

@@ -23,8 +23,18 @@ class TestSet:
     hashes: Mapping[str, Hashes]
     around: Mapping[str, Sample] = field(default_factory=dict)
 
+    @property
+    def files(self) -> dict[str, bytes]:
+        return {name: content for files in self._samples.values() for name, content in files.items()}
+
+    def sighting(self, account: Account) -> dict[str, object]:
+        """The fields of an event that shows this test set."""
+        samples = {kind: list(files) for kind, files in self._samples.items()}
+        known_by = {"test_set": self.fingerprint, "rows": self.rows, "sequence": self.sequence, "samples": samples}
+        return known_by | {"account": account.fingerprint, "budget": account.budget}
+
     @cached_property
-    def files(self) -> dict[str, dict[str, bytes]]:
+    def _samples(self) -> dict[str, dict[str, bytes]]:
         """The test rows have a sample of their own, since a huge training set would crowd them out."""
         files = {}
         for kind, hashes in self.hashes.items():
@@ -59,22 +69,16 @@ def standing(ledger: Snapshot, history: History, test_set: TestSet, budget: int)
     return Standing(history.accounts[closest.account], known)
 
 
-def known_share(
-    ledger: Snapshot, test_set: TestSet, earlier: Sequence[Sighting], *, only_test: bool = False
-) -> float:
+def known_share(ledger: Snapshot, test_set: TestSet, earlier: Sequence[Sighting], *, only_test: bool = False) -> float:
     for sighting in earlier:
         without_ids = "ids" not in sighting.samples or "ids" not in test_set.hashes
-        if sighting.test_set == test_set.fingerprint or (
-            without_ids and sighting.sequence == test_set.sequence
-        ):
+        if sighting.test_set == test_set.fingerprint or (without_ids and sighting.sequence == test_set.sequence):
             return 1
     shares, found = [0.0], np.zeros(test_set.rows, dtype=bool)
     for kind, hashes in test_set.hashes.items():
         names = {name for one in earlier for name in one.samples.get(kind, [])[: 1 if only_test else None]}
         samples = [Sample.from_bytes(ledger.read(name)) for name in names]
-        held = np.any(
-            [np.zeros(test_set.rows, dtype=bool), *(sample.holds(hashes) for sample in samples)], axis=0
-        )
+        held = np.any([np.zeros(test_set.rows, dtype=bool), *(sample.holds(hashes) for sample in samples)], axis=0)
         found |= held
         for reach in {sample.reach for sample in samples}:
             # Within a sample's reach, rows are a fair draw. With none there, nothing shows them to be new.

@@ -42,9 +42,7 @@ class _Cells:
 
     def plus(self, true: int, predicted: int, rows: float = 1) -> "_Cells":
         count = np.append(self.count, rows)
-        return _Cells.of(
-            np.append(self.true, true), np.append(self.predicted, predicted), count, self.averaged
-        )
+        return _Cells.of(np.append(self.true, true), np.append(self.predicted, predicted), count, self.averaged)
 
     def mean(self, by_class: Floats) -> float:
         return float(by_class[self.averaged].mean())
@@ -71,7 +69,7 @@ class _Cells:
 def _cells(counts: Counts, scale: float) -> _Cells:
     # With one spare class, where the added error goes if there is no second class to take it.
     return _Cells.of(
-        counts.true, counts.predicted, counts.count * float(scale), np.append(counts.averaged, False)
+        counts.true, counts.predicted, counts.count.astype(np.float64) * scale, np.append(counts.averaged, False)
     )
 
 
@@ -94,9 +92,7 @@ class MacroF1:
         wrongly_called = cells.total - cells.support - cells.correct
         found_share = cells.correct / np.maximum(cells.support, 1e-9)
         missed = cells.support - cells.correct
-        upward = cells.mean(
-            (cells.f1 * wrongly_called - (2 - cells.f1) * found_share * missed) / cells.total**2
-        )
+        upward = cells.mean((cells.f1 * wrongly_called - (2 - cells.f1) * found_share * missed) / cells.total**2)
         leverage = cells.f1 / (cells.total + 1)
         first = cells.largest(leverage)
         cells = cells.plus(first, cells.largest(leverage, but=first), self._added_rows())

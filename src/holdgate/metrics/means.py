@@ -16,7 +16,7 @@ def lower_mean(values: ArrayLike, counts: ArrayLike, alpha: float) -> float:
     weights = np.asarray(counts, dtype=float)
     points = np.asarray(values, dtype=float)[weights > 0]
     weights = weights[weights > 0]
-    least, span = points.min(), np.ptp(points)
+    least, span = float(points.min()), float(np.ptp(points))
     if span < 1e-15:
         return float(least)
     above = (points - least) / span
@@ -40,7 +40,7 @@ def _normal_score(offsets: NDArray[np.float64], weights: NDArray[np.float64], sl
     if weights @ offsets <= 0.001 * math.sqrt(weights @ offsets**2):
         return 0.0
     tilt = np.maximum(1 - slope * offsets, 1e-300)
-    w = -math.sqrt(2 * max(weights @ np.log(tilt), 1e-300))
+    w = -math.sqrt(2 * max(float(weights @ np.log(tilt)), 1e-300))
     u = slope * math.sqrt(weights @ np.minimum(np.abs(offsets / tilt), 1e150) ** 2)
     return w + math.log(u / w) / w
 
@@ -77,6 +77,4 @@ class MeanCost:
         return lower_mean([*self.costs, 0], [*np.multiply(self.counts, scale), 1], alpha)
 
     def high(self, alpha: float, scale: float = 1) -> float:
-        return -lower_mean(
-            np.negative([*self.costs, self.largest]), [*np.multiply(self.counts, scale), 1], alpha
-        )
+        return -lower_mean(np.negative([*self.costs, self.largest]), [*np.multiply(self.counts, scale), 1], alpha)

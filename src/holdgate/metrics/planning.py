@@ -47,9 +47,7 @@ def plan(minimum: float, expect: float, confidence: float = 0.95) -> Plan:
         correct = math.ceil(rows * minimum + z * math.sqrt(rows * minimum * (1 - minimum)) + 0.5)
         return Plan(rows, correct, minimum, expect, confidence)
     sizes = np.arange(1, 2 * rows + 50)
-    needed = np.clip(
-        np.ceil(sizes * minimum + z * np.sqrt(sizes * minimum * (1 - minimum))), 1, sizes + 1
-    ).astype(int)
+    needed = np.clip(np.ceil(sizes * minimum + z * np.sqrt(sizes * minimum * (1 - minimum))), 1, sizes + 1).astype(int)
     while (too_few := bdtrc(needed - 1, sizes, minimum) > alpha).any():
         needed += too_few
     while (too_many := (needed > 1) & (bdtrc(np.maximum(needed - 2, 0), sizes, minimum) <= alpha)).any():

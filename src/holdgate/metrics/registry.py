@@ -129,9 +129,7 @@ def _recall(counts: Counts, index: int) -> Estimate:
 
 
 def _precision(counts: Counts, index: int) -> Estimate:
-    return _class_rate(
-        counts, index, int(counts.called[index]), lambda: counts.entries(index, predicted=True)
-    )
+    return _class_rate(counts, index, int(counts.called[index]), lambda: counts.entries(index, predicted=True))
 
 
 def _f1(counts: Counts, index: int) -> Estimate:
@@ -180,9 +178,7 @@ def _weighted(counts: Counts, of: str) -> Estimate:
 
 
 def _macro_f1(counts: Counts) -> Estimate:
-    return replace(
-        _macro(counts, "f1"), bounds=macro_f1.MacroF1(counts) if macro_f1.has_bounds(counts) else None
-    )
+    return replace(_macro(counts, "f1"), bounds=macro_f1.MacroF1(counts) if macro_f1.has_bounds(counts) else None)
 
 
 def _macro_f1_change(counts: Counts) -> Bounds | None:

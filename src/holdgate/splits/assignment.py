@@ -30,9 +30,7 @@ def divided(main: Rows, given: Mapping[str, Rows], settings: Splitting) -> dict[
     else:
         names = _stratified(keys, main.frame[main.columns.label or ""], shares, settings.seed)
     frames = {name: main.frame.filter(names == name) for name in ("train", *shares)}
-    frames |= {
-        name: rows.frame.select(pl.selectors.by_name(main.frame.columns)) for name, rows in given.items()
-    }
+    frames |= {name: rows.frame.select(pl.selectors.by_name(main.frame.columns)) for name, rows in given.items()}
     # One type for each column, so that a model sees in the test features what it saw in training.
     together = pl.concat([frames[name] for name in SPLIT_NAMES], how="vertical_relaxed")
     ends = np.cumsum([frames[name].height for name in SPLIT_NAMES]).tolist()
@@ -57,7 +55,8 @@ def _stratified(keys: pl.Series, labels: pl.Series, shares: Mapping[str, float],
     # A key whose rows have several classes counts as its rarest, which is the one that a split could lack.
     rows = pl.DataFrame({"key": keys, "label": labels}).with_columns(rarity=pl.len().over("label"))
     strata = rows.sort("rarity", "label", "key").unique("key", keep="first", maintain_order=True)
-    random, chosen = np.random.RandomState(seed), {}
+    random = np.random.RandomState(seed)
+    chosen: dict[str, str] = {}
     for stratum in strata.partition_by("label"):
         left = stratum["key"].to_list()
         for still_to_fill, (name, share) in zip(range(len(shares), 0, -1), shares.items(), strict=True):
@@ -83,9 +82,7 @@ def _with_ids(splits: Mapping[str, Rows]) -> dict[str, Rows]:
     order = SPLIT_NAMES[::-1]
     label = splits["train"].columns.label or ""
     parts = [
-        pl.DataFrame({"key": _content_keys(splits[name]), "label": splits[name].frame[label]}).with_columns(
-            place=place
-        )
+        pl.DataFrame({"key": _content_keys(splits[name]), "label": splits[name].frame[label]}).with_columns(place=place)
         for place, name in enumerate(order)
     ]
     occurrence = pl.int_range(1, pl.len() + 1).over("key", order_by=["place", "label"])

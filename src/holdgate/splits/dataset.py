@@ -52,9 +52,7 @@ def read_rows(tables: Sequence[Table], stated: Columns, classes: tuple[str, ...]
     """The tables under the first one's column names. A later one may lack the label."""
     first = tables[0]
     columns = Columns(
-        first.require(stated.label, "the label")
-        if stated.label
-        else find_truth(first, first.head.columns, "--label"),
+        first.require(stated.label, "the label") if stated.label else find_truth(first, first.head.columns, "--label"),
         find_id(first, stated.id),
         first.require(stated.group, "the group") if stated.group else None,
     )
@@ -77,12 +75,8 @@ def with_shared_features(sets: Sequence[Rows]) -> list[Rows]:
     """Only columns that every file has can show a duplicate."""
     shared = set.intersection(*(set(rows.features) for rows in sets))
     if not shared and all(rows.features for rows in sets):
-        raise InputError(
-            f"{listed([rows.name for rows in sets])} have no feature column in common. Name them alike."
-        )
-    return [
-        Rows(r.name, r.frame.drop(pl.selectors.by_name(set(r.features) - shared)), r.columns) for r in sets
-    ]
+        raise InputError(f"{listed([rows.name for rows in sets])} have no feature column in common. Name them alike.")
+    return [Rows(r.name, r.frame.drop(pl.selectors.by_name(set(r.features) - shared)), r.columns) for r in sets]
 
 
 def enforce(contract: Contract, sets: Sequence[Rows], classes: tuple[str, ...]) -> None:
@@ -93,17 +87,13 @@ def enforce(contract: Contract, sets: Sequence[Rows], classes: tuple[str, ...]) 
 
 def _problems(contract: Contract, rows: Rows, first: Rows, classes: tuple[str, ...]) -> list[str]:
     if missing := [name for name in first.frame.columns if name not in rows.frame.columns]:
-        return [
-            f"{rows.name} lacks {counted(len(missing), 'column')} of {first.name}: {listed(missing)}. Add them."
-        ]
+        return [f"{rows.name} lacks {counted(len(missing), 'column')} of {first.name}: {listed(missing)}. Add them."]
     parts: Mapping[str, str] = {part: name for part, name in vars(rows.columns).items() if name}
     names = {*rows.frame.columns, *parts}
     problems = contract.shape_problems(rows.name, names, rows.features)
     violations, numbers = Violations(rows.name), pl.int_range(1, rows.frame.height + 1, eager=True)
     for part, name in parts.items():
-        rule = Rule(
-            unique=part == "id", checks={"isin": list(classes)} if part == "label" and classes else {}
-        )
+        rule = Rule(unique=part == "id", checks={"isin": list(classes)} if part == "label" and classes else {})
         violations.check(name, rows.frame[name], numbers, rule, "params.yaml")
     for column, rule in contract.rules_for(names):
         name = parts.get(column, column)

@@ -7,7 +7,7 @@ from pathlib import Path
 
 from holdgate.config.params import Data
 from holdgate.errors import InputError
-from holdgate.splits.manifest import TEST_FEATURES, TEST_LABELS
+from holdgate.splits.manifest import SPLIT_FILES, TEST_FEATURES, TEST_LABELS
 
 _RELEASE_FILE = Path("release/dvc.yaml")
 
@@ -21,10 +21,7 @@ class Stage:
     outs: tuple[Path, ...]
 
     def only_runs(self, command: str) -> bool:
-        return (
-            re.fullmatch(rf"(\S*python\S* -m |\S*/)?holdgate {command}\b[^;&|\n]*", self.command.strip())
-            is not None
-        )
+        return re.fullmatch(rf"(\S*python\S* -m |\S*/)?holdgate {command}\b[^;&|\n]*", self.command.strip()) is not None
 
     def reads(self, path: Path) -> bool:
         return any(path.is_relative_to(dep) or dep.is_relative_to(path) for dep in self.deps)
@@ -33,9 +30,7 @@ class Stage:
 def graph_problems(root: Path, data: Data) -> list[str]:
     """Nothing for a project that does not use DVC."""
     root = root.resolve()
-    if not (root / "dvc.yaml").exists() or not any(
-        (folder / ".dvc").is_dir() for folder in (root, *root.parents)
-    ):
+    if not (root / "dvc.yaml").exists() or not any((folder / ".dvc").is_dir() for folder in (root, *root.parents)):
         return []
     return list(_problems(root, data, _stages(root)))
 
@@ -58,40 +53,32 @@ def _stages(root: Path) -> list[Stage]:
                 if stage.cmd
             ]
     except DvcException as error:
-        raise InputError(
-            f"DVC cannot read the pipeline: {error}. Correct that, and run `dvc dag`."
-        ) from error
+        raise InputError(f"DVC cannot read the pipeline: {error}. Correct that, and run `dvc dag`.") from error
 
 
 def _problems(root: Path, data: Data, stages: Sequence[Stage]) -> Iterator[str]:
     splitting = [stage for stage in stages if stage.only_runs("split") and stage.file.parent == root]
     before = _upstream(splitting, stages)
-    unsplit = [path for stage in before for path in stage.outs if stage not in splitting]
-    unsplit += [(root / data.path).resolve()] if data.path and not data.test else []
-    given_test = [(root / data.test).resolve()] if data.test else []
+    sealed = [root / TEST_LABELS, root / TEST_FEATURES]
+    unsplit = [(root / file).resolve() for file in (data.path, data.test) if file and splitting]
+    unsplit += [path for stage in before for path in stage.outs if any(later.reads(path) for later in before)]
     for stage in stages:
         if stage.file == root / _RELEASE_FILE or stage.only_runs("audit") or stage in splitting:
             continue
-        sealed = [root / TEST_LABELS, root / TEST_FEATURES, *(given_test if stage not in before else [])]
         if reached := next(filter(stage.reads, sealed), None):
             yield (
                 f"The stage {stage.name} depends on {_shown(root, reached)} or a folder that holds it. Only "
                 f"{_RELEASE_FILE} may read the test set: narrow its deps."
             )
-        elif (
-            not data.test
-            and splitting
-            and stage not in before
-            and (reached := next(filter(stage.reads, unsplit), None))
-        ):
+        elif stage not in before and (reached := next(filter(stage.reads, unsplit), None)):
             yield (
-                f"The stage {stage.name} depends on {_shown(root, reached)}, the unsplit data, which hold the test "
-                "rows. Let it read the training split."
+                f"The stage {stage.name} depends on {_shown(root, reached)}, the data from before the split, where "
+                f"rows are not held out. Let it read {SPLIT_FILES['train']}."
             )
     for key in ("path", "validation", "test"):
         file = getattr(data, key)
         if file and splitting and not any(stage.reads((root / file).resolve()) for stage in before):
-            yield f"No stage would notice a change in data.{key}. Add ${{data.{key}}} to the deps of `split` in dvc.yaml."
+            yield f"No stage would notice a change in data.{key}. Add ${{data.{key}}} to the deps of `prepare`."
 
 
 def _upstream(ends: Sequence[Stage], stages: Sequence[Stage]) -> list[Stage]:

@@ -50,14 +50,11 @@ def audit(splits: Sequence[Rows], max_duplicates: float, declared: Sequence[str]
     """Compare each split with those after it. Every step is a hash join, so time grows with the rows."""
     pairs = [(_compared(a, b), b.frame.height) for a, b in combinations(splits, 2)]
     labels = {rows.name: column for rows in splits if (column := rows.part(rows.columns.label)) is not None}
-    found = {
-        name: dict(column.drop_nulls().value_counts(name="\0rows").iter_rows())
-        for name, column in labels.items()
-    }
+    found = {name: dict(column.drop_nulls().value_counts(name="\0rows").iter_rows()) for name, column in labels.items()}
     names = declared or natural_order({label for counts in found.values() for label in counts})
     classes = {split: {name: counts.get(name, 0) for name in names} for split, counts in found.items()}
     warnings = [warning for split, counts in classes.items() for warning in _class_warnings(split, counts)]
-    problems = []
+    problems: list[str] = []
     for pair, rows in pairs:
         problems += _sharing(pair)
         if pair.duplicates:
@@ -114,21 +111,17 @@ def _sharing(pair: Pair) -> Iterator[str]:
         )
     if pair.shared_groups:
         yield (
-            f"{pair.a} and {pair.b} share {counted(pair.shared_groups, 'group')} (first: {listed(pair.group_examples)}). "
-            "Keep all rows of a group in one split."
+            f"{pair.a} and {pair.b} share {counted(pair.shared_groups, 'group')} "
+            f"(first: {listed(pair.group_examples)}). Keep all rows of a group in one split."
         )
 
 
 def _duplicates(pair: Pair, rows: int, limit: float, too_many: bool) -> str:
     examples = "; ".join(f"row {copy.row_in_b} '{copy.features}'" for copy in pair.duplicate_examples)
+    advice = " Remove the copies, or raise that limit if equal features are natural in these data." if too_many else ""
     return (
         f"{pair.b} has {counted(pair.duplicates, 'duplicate')} of rows in {pair.a} ({pair.duplicates / rows:.2%}, "
-        f"{'above' if too_many else 'within'} split.max_duplicates of {limit:.2%}): {examples}."
-        + (
-            " Remove the copies, or raise that limit if equal features are natural in these data."
-            if too_many
-            else ""
-        )
+        f"{'above' if too_many else 'within'} split.max_duplicates of {limit:.2%}): {examples}.{advice}"
     )
 
 

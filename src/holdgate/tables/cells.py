@@ -16,9 +16,7 @@ def as_text(values: pl.Series) -> pl.Series:
     if values.dtype == pl.Boolean:
         return values.replace_strict({True: "True", False: "False"}, return_dtype=pl.String)
     if values.dtype.is_nested() or values.dtype in (pl.Binary, pl.Duration, pl.Object):
-        cells = [
-            cell.decode(errors="replace") if isinstance(cell, bytes) else cell for cell in values.to_list()
-        ]
+        cells = [cell.decode(errors="replace") if isinstance(cell, bytes) else cell for cell in values.to_list()]
         return pl.Series(values.name, [None if cell is None else str(cell) for cell in cells], pl.String)
     return (values.fill_nan(None) if values.dtype.is_float() else values).cast(pl.String)
 
@@ -28,11 +26,7 @@ def as_labels(values: pl.Series, classes: tuple[str, ...] = ()) -> pl.Series:
     text = as_text(values)
     indexed = _by_index(classes)
     names = {cell: class_name(cell) for cell in text.unique().drop_nulls()}
-    changed = {
-        cell: new or None
-        for cell, name in names.items()
-        if (new := indexed.get(name, name)) != cell or not new
-    }
+    changed = {cell: new or None for cell, name in names.items() if (new := indexed.get(name, name)) != cell or not new}
     return text.replace(changed) if changed else text
 
 
@@ -61,9 +55,7 @@ def as_numbers(values: pl.Series, decimal_comma: bool = False) -> pl.Series:
     if values.dtype.is_numeric():
         return values.cast(pl.Float64)
     text = as_text(values).str.strip_chars()
-    return (text.str.replace(",", ".", literal=True) if decimal_comma else text).cast(
-        pl.Float64, strict=False
-    )
+    return (text.str.replace(",", ".", literal=True) if decimal_comma else text).cast(pl.Float64, strict=False)
 
 
 def is_numeric(values: pl.Series, decimal_comma: bool = False) -> bool:
@@ -74,9 +66,7 @@ def is_numeric(values: pl.Series, decimal_comma: bool = False) -> bool:
 def is_list(values: pl.Series) -> bool:
     """Whether a sample holds a list of numbers in each row, as a list or as text."""
     if values.dtype == pl.String:
-        return bool(
-            2 * values.str.contains(r"^\s*\[[\s\d.,eE+-]+[\s,][\s\d.,eE+-]+\]\s*$").sum() >= len(values)
-        )
+        return bool(2 * values.str.contains(r"^\s*\[[\s\d.,eE+-]+[\s,][\s\d.,eE+-]+\]\s*$").sum() >= len(values))
     return isinstance(values.dtype, pl.List | pl.Array) and values.dtype.inner.is_numeric()
 
 
@@ -87,9 +77,7 @@ def as_lists(values: pl.Series) -> pl.Series:
     return items.list.eval(pl.element().cast(pl.Float64, strict=False))
 
 
-def as_matrix(
-    batch: pl.DataFrame, columns: Sequence[str], width: int, decimal_comma: bool
-) -> NDArray[np.floating]:
+def as_matrix(batch: pl.DataFrame, columns: Sequence[str], width: int, decimal_comma: bool) -> NDArray[np.floating]:
     """Rows by classes, with NaN for a score that is missing or no number, or a list of the wrong length."""
     if len(columns) == width:
         return pl.DataFrame([as_numbers(batch[name], decimal_comma) for name in columns]).to_numpy(order="c")

@@ -26,9 +26,7 @@ class Cluster:
         return max(len(self.client.nthreads()), 1 + size // _BUCKET_BYTES)
 
     def read(self, job: Job, source: Source, part: Path | pl.DataFrame) -> Any:
-        shard = self.submit(
-            _read, _versions(), job, source, part.resolve() if isinstance(part, Path) else part
-        )
+        shard = self.submit(_read, _versions(), job, source, part.resolve() if isinstance(part, Path) else part)
         if progress := self.progress:
             self.submit(_rows, shard).add_done_callback(
                 lambda task: task.status == "finished" and progress(task.result())
@@ -52,17 +50,13 @@ def connected(address: str, progress: Progress | None) -> Iterator[Cluster]:
     try:
         client = Client(address, timeout=10, set_as_default=False)
     except (OSError, ValueError) as error:
-        raise InputError(
-            f"No Dask scheduler answers at {address}. Start one, or drop --scheduler."
-        ) from error
+        raise InputError(f"No Dask scheduler answers at {address}. Start one, or drop --scheduler.") from error
     with client:
         try:
             client.wait_for_workers(1, timeout=_WAIT_SECONDS)
             yield Cluster(client, progress)
         except TimeoutError as error:
-            raise InputError(
-                f"The scheduler at {address} has no workers. Run `dask worker {address}`."
-            ) from error
+            raise InputError(f"The scheduler at {address} has no workers. Run `dask worker {address}`.") from error
         except KilledWorker as error:
             raise InputError("One shard killed several workers in turn. Give them more memory.") from error
 

@@ -59,7 +59,8 @@ class Rule:
 
         # Without a dtype, which `_typed` has seen to, and for which pandera would import pandas.
         stated = {"nullable": self.nullable, "unique": self.unique, **self.checks}
-        column: Column = deserialize_schema({"columns": {"column": stated}}).columns["column"]
+        schema = deserialize_schema({"columns": {"column": stated}})  # type: ignore[no-untyped-call]
+        column: Column = schema.columns["column"]
         return column
 
 
@@ -73,9 +74,7 @@ class Contract:
     unique_together: tuple[str, ...] = ()
 
     def rules_for(self, columns: Collection[str]) -> list[tuple[str, Rule]]:
-        return [
-            (column, rule) for name, rule in self.rules.items() for column in _matches(name, rule, columns)
-        ]
+        return [(column, rule) for name, rule in self.rules.items() for column in _matches(name, rule, columns)]
 
     def shape_problems(self, place: str, columns: Collection[str], others: Iterable[str]) -> list[str]:
         """Required columns that are missing, and under `strict` the `others` that have no rule."""
@@ -88,9 +87,7 @@ class Contract:
         ]
         ruled = {column for column, _ in self.rules_for(columns)}
         if self.strict and (unknown := [column for column in others if column not in ruled]):
-            problems.append(
-                f"{place} has columns that {self.name} does not allow: {listed(unknown)}. Drop them."
-            )
+            problems.append(f"{place} has columns that {self.name} does not allow: {listed(unknown)}. Drop them.")
         return problems
 
 
@@ -114,20 +111,14 @@ class Violations:
         fix = f"Correct the data, or edit {contract}."
         if (untyped := typed.is_null() & values.is_not_null()).any():
             kind = "a whole number" if rule.dtype == pl.Int64 else "a number"
-            self.add(
-                column, f"is not {kind}", fix, rows.filter(untyped), values.filter(untyped).head(_EXAMPLES)
-            )
+            self.add(column, f"is not {kind}", fix, rows.filter(untyped), values.filter(untyped).head(_EXAMPLES))
             typed, rows = typed.filter(~untyped), rows.filter(~untyped)
         frame = typed.rename("column").to_frame()
         for check, failed in _failures(frame, {"column": rule.column()}, ()):
             examples = (
-                ()
-                if check == "not_nullable"
-                else typed.filter(failed).unique(maintain_order=True).head(_EXAMPLES)
+                () if check == "not_nullable" else typed.filter(failed).unique(maintain_order=True).head(_EXAMPLES)
             )
-            fault = {"not_nullable": "is empty", "field_uniqueness": "is repeated"}.get(
-                check, f"breaks {check}"
-            )
+            fault = {"not_nullable": "is empty", "field_uniqueness": "is repeated"}.get(check, f"breaks {check}")
             mend = "Fill in every row; none is ever dropped." if check == "not_nullable" else fix
             self.add(column, fault, mend, rows.filter(failed), examples)
 
@@ -169,9 +160,7 @@ def _rule(name: str, stated: object, place: str) -> Rule:
     if dtype.lower() not in _DTYPES:
         raise InputError(f"{place}.dtype is {quoted(dtype)}. Choose from: String, Int64, Float64.")
     kind = _DTYPES[dtype.lower()]
-    flags = {
-        key: _flag(keys, key, key == "required", place) for key in ("nullable", "unique", "required", "regex")
-    }
+    flags = {key: _flag(keys, key, key == "required", place) for key in ("nullable", "unique", "required", "regex")}
     try:
         typed = {
             check: _numbers(value) if check == "str_length" or kind != pl.String else value
@@ -225,22 +214,14 @@ def _numbers(value: Any) -> Any:
 def _matches(name: str, rule: Rule, columns: Collection[str]) -> list[str]:
     if rule.regex:
         return [column for column in columns if re.match(name, column)]
-    return (
-        [name]
-        if name in columns
-        else [column for column in columns if column_key(column) == column_key(name)]
-    )
+    return [name] if name in columns else [column for column in columns if column_key(column) == column_key(name)]
 
 
 def _typed(values: pl.Series, dtype: type[pl.DataType]) -> pl.Series:
     if dtype == pl.String:
         return as_text(values)
     numbers = as_numbers(values).cast(pl.Float64)
-    return (
-        numbers.set(numbers != numbers.round(), None).cast(dtype, strict=False)
-        if dtype == pl.Int64
-        else numbers
-    )
+    return numbers.set(numbers != numbers.round(), None).cast(dtype, strict=False) if dtype == pl.Int64 else numbers
 
 
 def _failures(
@@ -256,15 +237,16 @@ def _failures(
         with config_context(validation_enabled=True, validation_depth=ValidationDepth.SCHEMA_AND_DATA):
             DataFrameSchema(columns, unique=list(unique) or None).validate(frame, lazy=True)
     except SchemaErrors as failure:
-        everywhere = pl.repeat(True, frame.height, eager=True)
-        masks = [(error, error.check_output) for error in failure.schema_errors]
         return [
-            (
-                str(getattr(error.check, "error", error.check)),
-                everywhere
-                if passed is None or len(passed := passed.lazy().collect()) != frame.height
-                else ~passed["check_output"].fill_null(True),
-            )
-            for error, passed in masks
+            (str(getattr(error.check, "error", error.check)), _failed_rows(error.check_output, frame.height))
+            for error in failure.schema_errors
         ]
     return []
+
+
+def _failed_rows(output: pl.DataFrame | pl.LazyFrame | None, rows: int) -> pl.Series:
+    """A check on the column as a whole fails every row."""
+    passed = None if output is None else output.lazy().collect()
+    if passed is None or passed.height != rows:
+        return pl.repeat(True, rows, eager=True)
+    return ~passed["check_output"].fill_null(True)

@@ -41,9 +41,7 @@ def validate(layout: Layout, reader: Reader) -> set[str]:
     """Make every check that needs no score, and return the classes that occur."""
     survey = _validated(layout, reader, scoring=False, mistakes=False)
     columns = [
-        reading.values.get(name, ())
-        for reading in survey.readings
-        for name in (TRUTH, PREDICTED["predictions"])
+        reading.values.get(name, ()) for reading in survey.readings for name in (TRUTH, PREDICTED["predictions"])
     ]
     return {label for labels in columns for label in labels if label is not None}
 
@@ -52,9 +50,7 @@ def count(layout: Layout, reader: Reader, *, mistakes: bool = False) -> Counted:
     survey = _validated(layout, reader, scoring=True, mistakes=mistakes)
     warnings = [*layout.warnings, *class_warnings(layout, [reading.values for reading in survey.readings])]
     if tied := survey.tally.tied_rows:
-        warnings.append(
-            f"Scores are tied in {counted(tied, 'row')}. Ties go to the earlier class, as argmax does."
-        )
+        warnings.append(f"Scores are tied in {counted(tied, 'row')}. Ties go to the earlier class, as argmax does.")
     wrong = survey.tally.mistakes
     if wrong is not None:
         plain = {name: name.removeprefix(SLICE_PREFIX) for name in wrong.columns}

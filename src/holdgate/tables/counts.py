@@ -110,9 +110,7 @@ def counts_of(tally: Tally, declared: tuple[str, ...]) -> tuple[Counts, dict[str
 
     slices: dict[str, dict[str, Counts]] = {}
     for name in (name for name in tally.cells if name != WHOLE):
-        parts = numbered(tally.cells[name]).partition_by(
-            pl.selectors.by_name(name), as_dict=True, include_key=False
-        )
+        parts = numbered(tally.cells[name]).partition_by(pl.selectors.by_name(name), as_dict=True, include_key=False)
         slices[name.removeprefix(SLICE_PREFIX)] = {
             key[0]: _slice(_arrays(part), classes) for key, part in parts.items()
         }

@@ -34,9 +34,7 @@ def contract_problems(
     problems = [
         problem
         for contract in contracts
-        for problem in contract.shape_problems(
-            source.table.name, columns, others if contract is contracts[0] else ()
-        )
+        for problem in contract.shape_problems(source.table.name, columns, others if contract is contracts[0] else ())
     ]
     rules = [(part, _FILLED, "") for part in parts if part != "score"]
     rules += [
@@ -85,15 +83,12 @@ def _hold_by_value(rules: Sequence[_Bound], distinct: Mapping[str, Mapping[str |
     return not trial.found
 
 
-def _row_by_row(
-    layout: Layout, source: Source, rules: Sequence[_Bound], together: Sequence[Contract]
-) -> list[str]:
+def _row_by_row(layout: Layout, source: Source, rules: Sequence[_Bound], together: Sequence[Contract]) -> list[str]:
     parts = _parts(layout, source)
     violations = Violations(source.table.name)
     spanning = {column for column, rule, _ in rules if rule.spans_rows and column != "score"}
     keys = [
-        [name if name in parts else source.table.find(name) or name for name in c.unique_together]
-        for c in together
+        [name if name in parts else source.table.find(name) or name for name in c.unique_together] for c in together
     ]
     spanning.update(*keys)
     kept, start = [], 1
@@ -118,16 +113,12 @@ def _row_by_row(
                 each = pl.Series(np.repeat(rows.to_numpy(), matrix.shape[1]))
                 violations.check(parts[column], pl.Series(matrix.ravel()), each, rule, contract)
             elif not rule.spans_rows:
-                violations.check(
-                    parts.get(column, column), _read_as(view[column], rule, source), rows, rule, contract
-                )
+                violations.check(parts.get(column, column), _read_as(view[column], rule, source), rows, rule, contract)
     whole = pl.concat(kept, how="vertical_relaxed")
     for column, rule, contract in rules:
         if rule.spans_rows and column in spanning:
             values = _read_as(whole[column], rule, source)
-            violations.check(
-                parts.get(column, column), values, pl.int_range(1, start, eager=True), rule, contract
-            )
+            violations.check(parts.get(column, column), values, pl.int_range(1, start, eager=True), rule, contract)
     for stricter, names in zip(together, keys, strict=True):
         violations.check_together(whole.select(pl.selectors.by_name(names)), stricter.name)
     return violations.problems()
@@ -149,9 +140,7 @@ def _views(
     for part in source.table.parts:
         for batch in source_batches(source, part, extra):
             rows = narrowed(layout, source, batch)
-            view = {
-                name: as_ids(batch[name]) if batch[name].dtype == pl.String else batch[name] for name in extra
-            }
+            view = {name: as_ids(batch[name]) if batch[name].dtype == pl.String else batch[name] for name in extra}
             view |= {name: as_labels(batch[name]) for name in source.guesses[1:]}
             if source.id:
                 view["id"] = as_ids(batch[source.id])

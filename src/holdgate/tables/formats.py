@@ -83,9 +83,7 @@ def array_frame(array: NDArray[Any]) -> pl.DataFrame:
         )
     if array.dtype.kind in "SUO":
         values = array.tolist() if array.dtype.kind == "O" else array.astype(str).tolist()
-        return pl.DataFrame(
-            {ONLY_COLUMN: [_cell(value) for value in values]}, schema={ONLY_COLUMN: pl.String}
-        )
+        return pl.DataFrame({ONLY_COLUMN: [_cell(value) for value in values]}, schema={ONLY_COLUMN: pl.String})
     native = np.float32 if array.dtype == np.float16 else array.dtype.newbyteorder("=")
     return pl.Series(ONLY_COLUMN, np.ascontiguousarray(array, dtype=native)).to_frame()
 

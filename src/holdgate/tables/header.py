@@ -52,9 +52,7 @@ def named_row(grid: Grid, names: Sequence[str]) -> int | None:
     width, _ = usual_width(grid)
     best, most = None, 0
     for number, row in enumerate(grid[:_MAX_TITLE_ROWS]):
-        found = sum(
-            column_key(cell) in known and not _recurs(grid, number, place) for place, cell in enumerate(row)
-        )
+        found = sum(column_key(cell) in known and not _recurs(grid, number, place) for place, cell in enumerate(row))
         if found > most and len(row) >= width - 1:
             best, most = number, found
     return best

@@ -81,18 +81,12 @@ def lay_out(predictions: Table, labels: Table | None, baseline: Table | None, pa
     """Find every column that the params call for, or say which flag would settle a doubt."""
     if params.threshold is not None and len(params.classes) not in (0, 2):
         raise InputError(f"--threshold needs two classes, but there are {len(params.classes)}. Drop it.")
-    if (
-        labels
-        and labels.files
-        and [*map(Path.resolve, labels.files)] == [*map(Path.resolve, predictions.files)]
-    ):
+    if labels and labels.files and [*map(Path.resolve, labels.files)] == [*map(Path.resolve, predictions.files)]:
         labels = None
     tables: dict[Role, Table | None] = {"predictions": predictions, "labels": labels, "baseline": baseline}
     present = {role: table for role, table in tables.items() if table is not None}
     ids = _ids(list(present.values()), params)
-    sources = {
-        role: Source(role, table, id=ids[place]) for place, (role, table) in enumerate(present.items())
-    }
+    sources = {role: Source(role, table, id=ids[place]) for place, (role, table) in enumerate(present.items())}
     owner: Role = "labels" if labels else "predictions"
     sources[owner] = replace(sources[owner], truth=_truth(sources[owner], params))
     for name in params.slice:
@@ -135,9 +129,7 @@ def find_truth(table: Table, free: Sequence[str], flag: str) -> str:
 def _usual(table: Table, free: Sequence[str], names: Sequence[str], flag: str) -> str | None:
     matches = [column for column in free if column_key(column) in names]
     if len(matches) > 1:
-        raise InputError(
-            f"{table.name}: the columns {listed(matches)} could each be {flag}. Name one with {flag}."
-        )
+        raise InputError(f"{table.name}: the columns {listed(matches)} could each be {flag}. Name one with {flag}.")
     return matches[0] if matches else None
 
 
@@ -170,19 +162,13 @@ def _is_unique(values: pl.Series) -> bool:
 
 def _truth(source: Source, params: Params) -> str:
     table = source.table
-    free = [
-        column
-        for column in _free(source)
-        if column not in map(table.find, params.pred) or source.role == "labels"
-    ]
+    free = [column for column in _free(source) if column not in map(table.find, params.pred) or source.role == "labels"]
     if source.role == "labels" and len(table.head.columns) == 1 and not table.find(params.truth):
         column = table.head.columns[0]
     elif params.truth:
         column = table.require(params.truth, "--truth")
     elif source.role == "labels":
-        column = table.find(params.data.label) or (
-            free[0] if len(free) == 1 else find_truth(table, free, "--truth")
-        )
+        column = table.find(params.data.label) or (free[0] if len(free) == 1 else find_truth(table, free, "--truth"))
     else:
         column = table.find(params.data.label) or find_truth(table, free, "--truth, or give --labels")
     if table.head.schema[column].is_nested():
@@ -214,9 +200,7 @@ def _with_guesses(source: Source, labelled: Source, params: Params) -> Source:
     needed = not source.guesses or depth > len(source.guesses) or params.scores is not None
     if needed or (len(source.guesses) == 1 and params.threshold is None):
         known = _known_classes(labelled, params.classes)
-        source = replace(
-            source, scores=find_scores(table, _free(source), known, params.scores, needed=needed)
-        )
+        source = replace(source, scores=find_scores(table, _free(source), known, params.scores, needed=needed))
     if not source.guesses and not source.scores:
         source = replace(source, guesses=(_submitted(source, labelled),))
     if not source.scores and (depth > len(source.guesses) or params.scores is not None):
@@ -235,9 +219,7 @@ def _guesses(source: Source, params: Params) -> tuple[str, ...]:
     if params.pred and not named_elsewhere:
         columns = tuple(table.require(name, "--pred") for name in params.pred)
     else:
-        usual = (
-            None if params.threshold is None else _usual(table, _free(source), PROBABILITY_NAMES, "--pred")
-        )
+        usual = None if params.threshold is None else _usual(table, _free(source), PROBABILITY_NAMES, "--pred")
         usual = usual or _usual(table, _free(source), PREDICTION_NAMES, "--pred")
         columns = (usual,) if usual else ()
     if params.threshold is not None and len(columns) > 1:
@@ -267,9 +249,7 @@ def _known_classes(labelled: Source, declared: tuple[str, ...]) -> KnownClasses:
     def distinct(frame: pl.DataFrame) -> set[str]:
         return set(as_labels(frame[truth].unique(), declared).drop_nulls())
 
-    return KnownClasses(
-        declared, distinct(table.head), lambda: set().union(*map(distinct, table.batches([truth])))
-    )
+    return KnownClasses(declared, distinct(table.head), lambda: set().union(*map(distinct, table.batches([truth]))))
 
 
 def _refuse_probabilities(source: Source, labelled: Source, declared: tuple[str, ...]) -> None:
@@ -300,7 +280,7 @@ def _position_warnings(sources: Sequence[Source]) -> list[str]:
         unused = [c for c in first.table.head.columns if c in other.table.head.columns]
         for column in [c for c in unused if c == first.id or c not in {*first.columns, *other.columns}]:
             ours, theirs = (as_ids(source.table.head[column].head(size)) for source in (first, other))
-            if ours.equals(theirs) or not _is_unique(ours) or as_numbers(ours).mod(1).sum():
+            if ours.equals(theirs) or not _is_unique(ours) or (as_numbers(ours) % 1).sum():
                 continue
             if not is_index(column):
                 raise InputError(

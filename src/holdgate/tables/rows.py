@@ -32,9 +32,7 @@ def label_columns(frame: pl.DataFrame) -> list[str]:
     return [name for name in frame.columns if name.split(" ")[0] in (TRUTH, *PREDICTED.values())]
 
 
-def source_batches(
-    source: Source, part: Path | pl.DataFrame, extra: tuple[str, ...] = ()
-) -> Iterator[pl.DataFrame]:
+def source_batches(source: Source, part: Path | pl.DataFrame, extra: tuple[str, ...] = ()) -> Iterator[pl.DataFrame]:
     scores = source.scores.columns if source.scores and len(source.scores.columns) > 1 else ()
     return source.table.part_batches(part, list(dict.fromkeys([*source.columns, *extra])), frozenset(scores))
 
@@ -96,8 +94,7 @@ def _predictions(layout: Layout, source: Source, batch: pl.DataFrame) -> dict[st
         extra = {name: values for name, values in extra.items() if name == UNUSABLE}
     # With fewer classes than k, the last guess repeats, and changes no rank.
     ranks = {
-        name: ranking[min(place, len(ranking) - 1)]
-        for place, name in enumerate(rank_columns(layout, source.role))
+        name: ranking[min(place, len(ranking) - 1)] for place, name in enumerate(rank_columns(layout, source.role))
     }
     return {PREDICTED[source.role]: guesses[0], **ranks, **extra}
 
@@ -114,9 +111,7 @@ def _probability(
 def _from_scores(
     layout: Layout, classes: tuple[str, ...], matrix: NDArray[np.floating], *, decides: bool
 ) -> tuple[list[pl.Series], dict[str, pl.Series]]:
-    cuts = [
-        k for k in {*layout.top_k, *([1] if decides and layout.threshold is None else [])} if k < len(classes)
-    ]
+    cuts = [k for k in {*layout.top_k, *([1] if decides and layout.threshold is None else [])} if k < len(classes)]
     depth = min(len(classes), max([*layout.top_k, 1]))
     best, scores = ranked(matrix, max(depth, max(cuts, default=0) + 1))
     tied = np.zeros(len(matrix), dtype=bool)

@@ -39,9 +39,7 @@ class Sample:
 
 
 def _decoded(value: Any) -> Sample:
-    return (
-        value if isinstance(value, Sample) else Sample.from_bytes(base64.b64decode(str(value), validate=True))
-    )
+    return value if isinstance(value, Sample) else Sample.from_bytes(base64.b64decode(str(value), validate=True))
 
 
 StoredSample = Annotated[

@@ -129,9 +129,7 @@ def _bare(table: Table, by_column: dict[str, str], labels: set[str], known: Know
         return matched
     doubtful = list(by_column)
     if all(_within_unit(_sample(table, matched))):
-        doubtful = [
-            c for c, fits in zip(doubtful, _within_unit(_sample(table, doubtful)), strict=True) if fits
-        ]
+        doubtful = [c for c, fits in zip(doubtful, _within_unit(_sample(table, doubtful)), strict=True) if fits]
         if len(doubtful) == len(matched) or _sum_to_one(_sample(table, doubtful)):
             return doubtful
     everywhere = set(known.read_all()) | labels
@@ -144,9 +142,7 @@ def _bare(table: Table, by_column: dict[str, str], labels: set[str], known: Know
 
 
 def _is_evident(table: Table, scores: Scores, known: KnownClasses) -> bool:
-    if not {*known.sampled} <= {*scores.classes} or not {*scores.classes} <= {
-        *(known.declared or scores.classes)
-    }:
+    if not {*known.sampled} <= {*scores.classes} or not {*scores.classes} <= {*(known.declared or scores.classes)}:
         return False
     sample = as_matrix(table.head, scores.columns, len(scores.classes), table.decimal_comma)
     return column_key(scores.columns[0]).startswith(_USUAL_PREFIXES) or _sum_to_one(sample)

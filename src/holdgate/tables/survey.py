@@ -92,9 +92,7 @@ def surveyed(layout: Layout, workers: Workers, *, scoring: bool, mistakes: bool)
     shards = [[workers.read(job, source, part) for part in source.table.parts] for source in layout.sources]
     summaries = [workers.submit(_summary, [workers.submit(_reading, s) for s in table]) for table in shards]
     tasks = [
-        workers.submit(
-            _match, job, [[workers.submit(_bucket, shard, number) for shard in table] for table in shards]
-        )
+        workers.submit(_match, job, [[workers.submit(_bucket, shard, number) for shard in table] for table in shards])
         for number in range(job.buckets)
     ]
     readings: list[Reading] = workers.gather(summaries)
@@ -102,17 +100,13 @@ def surveyed(layout: Layout, workers: Workers, *, scoring: bool, mistakes: bool)
     problems = []
     for place, (source, reading) in enumerate(zip(layout.sources, readings, strict=True)):
         _refuse_too_many(source, reading.values)
-        problems += matching.repeat_problems(
-            layout, source, pl.concat(bucket[0][place] for bucket in buckets)
-        )
+        problems += matching.repeat_problems(layout, source, pl.concat(bucket[0][place] for bucket in buckets))
     gaps = [gap for bucket in buckets for gap in bucket[1]]
     problems += matching.coverage_problems(layout, [reading.rows for reading in readings], gaps)
     return Survey(readings, added([readings[0].tally, *(bucket[2] for bucket in buckets)]), problems)
 
 
-def read_shard(
-    job: Job, source: Source, part: Path | pl.DataFrame, progress: Progress | None = None
-) -> _Shard:
+def read_shard(job: Job, source: Source, part: Path | pl.DataFrame, progress: Progress | None = None) -> _Shard:
     """A lone table is counted as it streams by, and only its ids' hashes are kept. Others wait for the join."""
     layout, reading = job.layout, Reading()
     alone = len(layout.sources) == 1
@@ -121,9 +115,7 @@ def read_shard(
         rows = narrowed(layout, source, batch)
         if source.id is None:
             rows = rows.with_row_index(ROW, reading.rows + 1)
-        sound = UNUSABLE not in rows.columns and not any(
-            rows[c].has_nulls() for c in {ID, GROUP} & {*rows.columns}
-        )
+        sound = UNUSABLE not in rows.columns and not any(rows[c].has_nulls() for c in {ID, GROUP} & {*rows.columns})
         rows = rows.drop(UNUSABLE, strict=False)
         groups = grouped(layout, rows)
         mistakes = job.mistakes and not reading.tally.has_enough_mistakes
@@ -175,10 +167,7 @@ def _match(job: Job, tables: Sequence[Sequence[list[pl.DataFrame]]]) -> _Bucket:
     if len(pieces) == 1:
         return suspects, [], Tally()
     frames = [pl.concat(frames, how="vertical_relaxed").drop(_HASH, strict=False) for frames in pieces]
-    if any(
-        len(hashes) and frame[ID].is_duplicated().any()
-        for hashes, frame in zip(suspects, frames, strict=True)
-    ):
+    if any(len(hashes) and frame[ID].is_duplicated().any() for hashes, frame in zip(suspects, frames, strict=True)):
         # A join on repeated ids could be as large as the product of the tables.
         return suspects, matching.unmatched(layout, frames) if layout.by_id else [], Tally()
     rows, gaps = matching.joined(layout, frames)

@@ -145,6 +145,4 @@ def _explained(place: object) -> Iterator[None]:
         raise InputError(f"{place} has a quote out of place ({error}). Write it again as CSV.") from error
     except (OSError, EOFError, ValueError, RecursionError, zlib.error, pl.exceptions.PolarsError) as error:
         cause = str(error).partition("\n")[0]
-        raise InputError(
-            f"{place} cannot be read: {cause}. Check that it is whole and well named."
-        ) from error
+        raise InputError(f"{place} cannot be read: {cause}. Check that it is whole and well named.") from error

@@ -64,8 +64,7 @@ def distinct_values(groups: pl.DataFrame) -> Values:
     """How often each label, and each value of a slice, occurs in its own column."""
     names = [*label_columns(groups), *_slice_columns(groups)]
     return {
-        name: Counter(dict(_summed(groups.select(pl.selectors.by_name(name), COUNT)).iter_rows()))
-        for name in names
+        name: Counter(dict(_summed(groups.select(pl.selectors.by_name(name), COUNT)).iter_rows())) for name in names
     }
 
 

@@ -80,9 +80,7 @@ def _mismatch(layout: Layout, source: Source, true: Collection[str], guessed: Co
     place, labels = source.table.name, layout.labelled
     spellings = _by_look(true)
     respelt = [
-        name
-        for name in sorted(guessed)
-        if name not in true and name not in layout.classes and _look(name) in spellings
+        name for name in sorted(guessed) if name not in true and name not in layout.classes and _look(name) in spellings
     ]
     if respelt:
         return [
@@ -92,10 +90,8 @@ def _mismatch(layout: Layout, source: Source, true: Collection[str], guessed: Co
         ]
     if source.guesses and source.guesses[0] in guessed and labels.truth in true:
         return [f"{place} has its header again among the rows, as joined files do. Remove the extra header."]
-    known = (
-        source.scores.classes if source.scores else layout.outcomes if layout.threshold is not None else None
-    )
-    if known and not source.guesses or known and layout.threshold is not None or known and layout.top_k:
+    known = source.scores.classes if source.scores else layout.outcomes if layout.threshold is not None else None
+    if known and (not source.guesses or layout.threshold is not None or layout.top_k):
         if unscored := natural_order(set(true).difference(known)):
             return [
                 f"{place} has no score for the true labels {listed(unscored)}; it scores {listed(known)}. "

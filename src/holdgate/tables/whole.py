@@ -23,4 +23,6 @@ def _retyped(cells: pl.Series, decimal_comma: bool) -> pl.Series:
     # A postcode keeps its leading zero, and a long serial number its last digits.
     if as_numbers(present, decimal_comma).has_nulls() or present.str.contains(r"^(0[0-9]|-?[0-9]{16})").any():
         return text
+    if present.str.contains(r"^-?[0-9]+$").all():
+        return text.cast(pl.Int64, strict=False)
     return as_numbers(text, decimal_comma).fill_nan(None)

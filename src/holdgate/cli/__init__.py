@@ -1,0 +1,5 @@
+"""The `holdgate` command. Each command imports its workflow when it runs, which keeps the start quick."""
+
+from holdgate.cli.app import main
+
+__all__ = ["main"]

@@ -1,0 +1,63 @@
+"""The terminal: output, progress and the one question."""
+
+import os
+import sys
+import time
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager, suppress
+
+from rich.console import Console
+from rich.text import Text
+
+from holdgate.errors import Refusal
+
+_QUIET_SECONDS = 1
+
+
+def show(content: Text | str) -> None:
+    """A sheet, in colour at a terminal, or else the text of a JSON document."""
+    if isinstance(content, Text):
+        console = Console(soft_wrap=True, color_system=None if os.environ.get("NO_COLOR") else "auto")
+        with console.capture() as captured:
+            console.print(content)
+        content = captured.get().rstrip("\n") + "\n"
+    else:
+        # JSON is UTF-8 whatever the locale.
+        sys.stdout.reconfigure(encoding="utf-8")  # type: ignore[union-attr]
+    try:
+        print(content, end="", flush=True)
+    except BrokenPipeError:
+        # `| head` has seen enough, and the exit code must still be the verdict's.
+        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+
+
+@contextmanager
+def progress_line() -> Iterator[Callable[[int], None] | None]:
+    """Counts rows on a terminal, once a run has gone on long enough to wonder about."""
+    if not sys.stderr.isatty():
+        yield None
+        return
+    start, rows = time.monotonic(), 0
+
+    def advance(more: int) -> None:
+        nonlocal rows
+        rows += more
+        if (seconds := time.monotonic() - start) > _QUIET_SECONDS:
+            print(f"\r{rows:,} rows read in {seconds:.0f} s\r", end="", file=sys.stderr, flush=True)
+
+    try:
+        yield advance
+    finally:
+        if time.monotonic() - start > _QUIET_SECONDS:
+            print(" " * 50, end="\r", file=sys.stderr, flush=True)
+
+
+def confirm_look(question: str) -> None:
+    if os.environ.get("HOLDGATE_RELEASE") == "1":
+        return
+    if sys.stdin and sys.stdin.isatty():
+        print(f"{question} Go ahead? [y/N] ", end="", file=sys.stderr, flush=True)
+        with suppress(EOFError):
+            if input().strip().lower() in ("y", "yes"):
+                return
+    raise Refusal("A new look at the test set needs a yes at the terminal, or HOLDGATE_RELEASE=1. No look was spent.")

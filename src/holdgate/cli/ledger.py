@@ -1,0 +1,119 @@
+"""`holdgate ledger` and the commands under it."""
+
+from typing import TYPE_CHECKING, Annotated
+
+import typer
+from rich.text import Text
+
+from holdgate.cli import options as o
+from holdgate.cli.console import show
+from holdgate.errors import Refusal
+
+if TYPE_CHECKING:
+    from holdgate.config.params import Params
+    from holdgate.ledger.accounts import History
+    from holdgate.workflow.project import Ledger
+
+app = typer.Typer(rich_markup_mode=None)
+
+
+@app.callback(invoke_without_command=True)
+def history(
+    context: typer.Context,
+    shared: Annotated[bool, typer.Option("--shared", help="Exit 4 if the ledger is in this clone only.")] = False,
+    params: o.ParamsFile = None,
+    as_json: o.Json = False,
+) -> None:
+    """Show every look at the test set, or record an exception."""
+    from holdgate.reports.history import history_json
+
+    if context.invoked_subcommand:
+        context.obj = params
+        return
+    _, ledger = _opened(context, params)
+    if shared and not ledger.branch.remote:
+        raise Refusal(
+            "The ledger is in this clone only, so its looks would be lost with it. Set `ledger.remote: origin`."
+        )
+    found = ledger.history(ledger.branch.read())
+    if as_json:
+        show(history_json(found, ledger.branch.remote))
+    else:
+        _show(ledger, found)
+
+
+@app.command()
+def grant(
+    context: typer.Context,
+    looks: Annotated[int, typer.Argument(min=1, max=1000, metavar="N", help="How many more looks.")],
+    reason: o.Reason,
+    test_set: Annotated[str | None, o.option("--test-set", "HASH", "Which one, if not the last seen.")] = None,
+    params: o.ParamsFile = None,
+) -> None:
+    """Raise a test set's budget."""
+    from holdgate.workflow import overrides
+
+    _, ledger = _opened(context, params)
+    _show(ledger, overrides.grant(ledger, looks, reason, test_set))
+
+
+@app.command()
+def waive(
+    context: typer.Context,
+    reason: o.Reason,
+    look: Annotated[str | None, o.option("--look", "ID", "Which look, if not the last.")] = None,
+    params: o.ParamsFile = None,
+) -> None:
+    """Ship a candidate that did not pass. Its verdict stays, and its exit code becomes 0."""
+    from holdgate.workflow import overrides
+
+    _, ledger = _opened(context, params)
+    _show(
+        ledger,
+        overrides.waive(ledger, reason, look),
+        "Waived. `holdgate verify` and a rerun of the release now exit 0.",
+    )
+
+
+@app.command("open")
+def open_labels(
+    context: typer.Context,
+    reason: o.Reason,
+    labels: Annotated[
+        str | None, o.option("--labels", "FILE", "The test labels, if `split` did not make them.")
+    ] = None,
+    truth: o.Truth = None,
+    id: o.Id = None,
+    params: o.ParamsFile = None,
+) -> None:
+    """Record that you will read the test labels by hand. It uses up their budget."""
+    from holdgate.config.loading import overridden
+    from holdgate.workflow import overrides
+
+    stated, ledger = _opened(context, params)
+    found, path = overrides.open_labels(
+        ledger, overridden(stated, {"labels": labels, "truth": truth, "id": id}), reason
+    )
+    _show(ledger, found, f"Recorded. You may now read {path}.")
+
+
+@app.command()
+def restore(context: typer.Context, reason: o.Reason, params: o.ParamsFile = None) -> None:
+    """Put back what this clone has seen, after the branch was rewound or deleted."""
+    from holdgate.workflow import overrides
+
+    _, ledger = _opened(context, params)
+    _show(ledger, overrides.restore(ledger, reason))
+
+
+def _opened(context: typer.Context, file: o.ParamsFile) -> tuple["Params", "Ledger"]:
+    from holdgate.workflow.project import open_ledger, project_params
+
+    params = project_params(file or context.obj)
+    return params, open_ledger(params)
+
+
+def _show(ledger: "Ledger", found: "History", closing: str = "") -> None:
+    from holdgate.reports.history import history_sheet
+
+    show(history_sheet(found, ledger.branch.remote) + Text(f"\n\n{closing}" if closing else ""))

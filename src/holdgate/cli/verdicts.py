@@ -1,0 +1,156 @@
+"""The commands that exit by a verdict: check, release, gate and verify."""
+
+import csv
+import os
+from collections.abc import Mapping, Sequence
+from contextlib import suppress
+from itertools import pairwise
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated, Any
+
+import typer
+
+from holdgate.cli import options as o
+from holdgate.cli.console import confirm_look, progress_line, show
+from holdgate.errors import InputError
+
+if TYPE_CHECKING:
+    from holdgate.config.params import Params
+    from holdgate.reports.result import Result
+
+
+def check(
+    context: typer.Context,
+    predictions: o.Predictions,
+    params: o.ParamsFile = None,
+    labels: o.Labels = None,
+    truth: o.Truth = None,
+    pred: o.Pred = None,
+    scores: o.Scores = None,
+    id: o.Id = None,
+    classes: o.Classes = None,
+    threshold: o.Threshold = None,
+    top_k: o.TopK = None,
+    slice: o.Slice = None,
+    group: o.Group = None,
+    baseline: o.Baseline = None,
+    model: o.Model = None,
+    encoding: o.Encoding = None,
+    scheduler: o.Scheduler = None,
+    out: o.Out = None,
+    as_json: o.Json = False,
+    exit_zero: o.ExitZero = False,
+) -> int:
+    """Judge predictions on any data but the sealed test set."""
+    from holdgate.workflow.checking import checked
+    from holdgate.workflow.submission import submitted
+
+    submission = submitted(_begin(params, out, context.params), "validation", predictions)
+    with progress_line() as progress:
+        result = checked(submission, scheduler=scheduler, mistakes=out is not None, progress=progress)
+    return _finish(result, out, as_json=as_json, exit_zero=exit_zero)
+
+
+def release(
+    context: typer.Context,
+    predictions: o.Predictions,
+    params: o.ParamsFile = None,
+    labels: o.Labels = None,
+    validation: Annotated[Path | None, o.option("--validation", "REPORT", "This model's passed validation.")] = None,
+    ask: Annotated[bool, typer.Option("--ask", help="A new look needs a yes, or HOLDGATE_RELEASE=1.")] = False,
+    truth: o.Truth = None,
+    pred: o.Pred = None,
+    scores: o.Scores = None,
+    id: o.Id = None,
+    classes: o.Classes = None,
+    threshold: o.Threshold = None,
+    top_k: o.TopK = None,
+    slice: o.Slice = None,
+    group: o.Group = None,
+    baseline: o.Baseline = None,
+    model: o.Model = None,
+    encoding: o.Encoding = None,
+    scheduler: o.Scheduler = None,
+    out: o.Out = None,
+    as_json: o.Json = False,
+    exit_zero: o.ExitZero = False,
+) -> int:
+    """Record a look in the ledger, then judge predictions on the test set."""
+    from holdgate.tables.counting import Reader
+    from holdgate.workflow import releasing
+    from holdgate.workflow.submission import submitted
+
+    if out and validation and out.resolve() in (validation.resolve(), validation.resolve().parent):
+        raise InputError(f"--out {out} would replace the validation report. Name another folder.")
+    stated = _begin(params, out, context.params)
+    if stated.labels is None:
+        raise InputError("A release needs the test labels. Name their file with --labels.")
+    submission = submitted(stated, "test", predictions)
+    with progress_line() as progress:
+        reader = Reader(submission.contracts, scheduler, progress)
+        result = releasing.release(submission, reader, validation, confirm_look if ask else None)
+    return _finish(result, out, as_json=as_json, exit_zero=exit_zero)
+
+
+def gate(
+    report: Annotated[Path, o.argument("REPORT", "A report.json.")],
+    model: Annotated[Path | None, o.option("--model", "PATH", "Refuse a report about any other model.")] = None,
+    params: o.ParamsFile = None,
+) -> int:
+    """Exit by a report's verdict. One on the test set must be in the ledger."""
+    from holdgate.reports.terminal import verdict_alone
+    from holdgate.workflow import gating
+    from holdgate.workflow.project import project_params
+
+    outcome = gating.gate(report, project_params(params), model)
+    show(verdict_alone(outcome))
+    return outcome.exit_code
+
+
+def verify(
+    model: Annotated[Path, o.argument("MODEL", "The model's file or folder.")], params: o.ParamsFile = None
+) -> int:
+    """Exit 0 only if the ledger holds a PASS, or a waiver, for these bytes."""
+    from holdgate.reports.terminal import verdict_alone
+    from holdgate.workflow import gating
+    from holdgate.workflow.project import project_params
+
+    outcome = gating.verify(model, project_params(params))
+    show(verdict_alone(outcome))
+    return outcome.exit_code
+
+
+def clear_after_misuse(arguments: Sequence[str]) -> None:
+    """A mistyped flag stops a command before it starts, and must leave no earlier PASS in --out either."""
+    words = [word for argument in arguments for word in argument.split("=", 1)]
+    for flag, folder in pairwise(words):
+        if flag == "--out" and words[0] in ("check", "release"):
+            from holdgate.reports.result import clear_reports
+
+            with suppress(InputError):
+                clear_reports(Path(folder))
+
+
+def _begin(file: Path | None, out: Path | None, flags: Mapping[str, Any]) -> "Params":
+    from holdgate.config.loading import find_params, overridden
+    from holdgate.config.params import Inputs
+    from holdgate.reports.result import clear_reports
+
+    if out:
+        clear_reports(out)
+    given = {key: flags[key] for key in Inputs.model_fields if flags[key] not in (None, (), [])}
+    if "classes" in given:
+        given["classes"] = next(csv.reader([given["classes"].replace("\n", " ")], skipinitialspace=True), [])
+    return overridden(find_params(file), given)
+
+
+def _finish(result: "Result", out: Path | None, *, as_json: bool, exit_zero: bool) -> int:
+    from holdgate.reports.terminal import sheet
+
+    if summary := os.environ.get("GITHUB_STEP_SUMMARY"):
+        with Path(summary).open("a", encoding="utf-8") as file:
+            file.write(result.to_markdown() + "\n")
+    if out:
+        result.save(out)
+    show(result.to_json() if as_json else sheet(result).append(f"\n\nReport: {out / 'report.html'}" if out else ""))
+    return 0 if exit_zero else result.exit_code

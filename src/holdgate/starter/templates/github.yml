@@ -1,0 +1,86 @@
+# A pull request is judged on validation alone. A tag, or a start by hand, runs the release.
+name: Holdgate
+
+on:
+  pull_request:
+  push:
+    tags: ["**"]
+  workflow_dispatch:
+
+permissions:
+  contents: read
+
+env:
+  DVC_NO_ANALYTICS: "1"
+
+defaults:
+  run:
+    working-directory: << folder >>
+
+jobs:
+  validate:
+    if: github.event_name == 'pull_request'
+    runs-on: ubuntu-latest
+    steps:
+      - uses: actions/checkout@v6
+        with:
+          persist-credentials: false
+      - uses: actions/setup-python@v6
+        with:
+          python-version: "<< python >>"
+      - name: Install
+        run: pip install -r release/requirements.txt
+      - name: Pull the data
+        # Give this step the credentials of your DVC remote, under `env`.
+        run: |
+          if [ -n "$(dvc remote list)" ]; then
+            dvc pull --allow-missing
+          fi
+      - name: Judge the model on validation
+        # The last two commands run even if dvc.lock calls them up to date.
+        run: |
+          dvc repro predict
+          dvc repro --force --single-item metrics
+          dvc repro --force --single-item gate
+      - name: Keep the reports
+        if: always()
+        uses: actions/upload-artifact@v6
+        with:
+          name: validation-reports
+          path: << path("reports/") >>
+
+  release:
+    if: github.event_name != 'pull_request'
+    runs-on: ubuntu-latest
+    permissions:
+      contents: write # to push the branch holdgate-ledger
+    steps:
+      - uses: actions/checkout@v6
+      - uses: actions/setup-python@v6
+        with:
+          python-version: "<< python >>"
+      - name: Install
+        run: pip install -r release/requirements.txt
+      - name: Read the shared ledger
+        run: holdgate ledger --shared
+      - name: Pull the data and the validated model
+        # Give this step the credentials of your DVC remote, under `env`.
+        run: |
+          if [ -n "$(dvc remote list)" ]; then
+            dvc pull --allow-missing
+            if ! dvc status --quiet dvc.yaml; then
+              echo "The model would be trained again. Run dvc repro and dvc push, and commit what changed." >&2
+              dvc status dvc.yaml
+              exit 1
+            fi
+          fi
+      - name: Release
+        run: dvc repro release/dvc.yaml
+        env:
+          HOLDGATE_RELEASE: "1"
+      - name: Keep the reports and the model that they are about
+        if: always()
+        uses: actions/upload-artifact@v6
+        with:
+          name: release-reports
+          path: << path("reports/", "models/model.joblib") >>

@@ -1,0 +1,1 @@
+"""What each command does, step by step. This is where files, git and the rules meet."""

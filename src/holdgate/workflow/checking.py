@@ -1,0 +1,98 @@
+"""`holdgate check`: a verdict on any rows but the sealed test set."""
+
+from collections.abc import Mapping, Sequence
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import suppress
+from pathlib import Path
+from typing import Any
+
+from holdgate.config.loading import find_params, overridden
+from holdgate.config.params import Params
+from holdgate.errors import Refusal
+from holdgate.reports.result import Result, clear_reports
+from holdgate.tables.counting import Reader, count
+from holdgate.tables.fingerprints import files_digest, read_labelled
+from holdgate.tables.survey import Progress
+from holdgate.tables.table import TableLike
+from holdgate.workflow.looks import looks_known_here
+from holdgate.workflow.submission import Submission, submitted
+
+
+def check(
+    predictions: TableLike,
+    *,
+    labels: TableLike = None,
+    baseline: TableLike = None,
+    params: str | Path | None = None,
+    gates: Mapping[str, Any] | None = None,
+    costs: Mapping[Any, Mapping[Any, float]] | None = None,
+    evidence: Mapping[str, Any] | None = None,
+    truth: str | None = None,
+    pred: str | Sequence[str] | None = None,
+    scores: str | None = None,
+    id: str | None = None,
+    classes: Sequence[str | int] | None = None,
+    threshold: float | None = None,
+    top_k: int | Sequence[int] | None = None,
+    slice: str | Sequence[str] | None = None,
+    group: str | None = None,
+    model: str | Path | None = None,
+    encoding: str | None = None,
+    scheduler: str | None = None,
+    out: str | Path | None = None,
+) -> Result:
+    """Measure predictions and judge them against the gates.
+
+    A table is a path, a polars or pandas frame, or an array. The keywords are the command's flags and the
+    sections of params.yaml, and win over that file. With neither `params` nor `gates`, ./params.yaml is used
+    if it has gates. Bad input raises `InputError`, and the sealed test labels raise `Refusal`.
+
+    >>> result = check(["cat", "cat", "dog"], labels=["cat", "dog", "dog"], gates={"recall": {"min": 0.8}})
+    >>> result.verdict, result.classes["dog"].recall.value
+    ('FAIL', 0.5)
+    """
+    if out is not None:
+        clear_reports(Path(out))
+    options: dict[str, Any]
+    options = {"gates": gates, "costs": costs, "evidence": evidence, "truth": truth, "pred": pred, "scores": scores}
+    options |= {"id": id, "slice": slice, "group": group, "encoding": encoding}
+    options |= {"classes": None if classes is None else [str(name) for name in classes], "model": model and str(model)}
+    options |= {"threshold": threshold, "top_k": top_k}
+    stated = Params() if params is None and gates is not None else find_params(params)
+    submission = submitted(overridden(stated, options), "validation", predictions, labels, baseline)
+    result = checked(submission, scheduler=scheduler, mistakes=True)
+    if out is not None:
+        result.save(out)
+    return result
+
+
+def checked(
+    submission: Submission, *, scheduler: str | None, mistakes: bool, progress: Progress | None = None
+) -> Result:
+    _refuse_sealed(submission)
+    with ThreadPoolExecutor() as background:
+        digests = background.submit(submission.digests)
+        counted = count(submission.layout, Reader(submission.contracts, scheduler, progress), mistakes=mistakes)
+        outcome = submission.judged(counted, digests.result())
+    looks = None
+    if submission.home:
+        # Validation needs no ledger, so it goes on where there is none.
+        with suppress(Refusal):
+            looks = looks_known_here(submission.params, submission.home)
+    return Result.model_construct(**{**dict(outcome), "looks": looks, "misclassified": counted.mistakes})
+
+
+def _refuse_sealed(submission: Submission) -> None:
+    layout, labelled = submission.layout, None
+    for project in submission.nearby:
+        sealed = [s.table for s in layout.sources if project.file("test") in map(Path.resolve, s.table.files)]
+        table = layout.labelled.table
+        if not sealed and files_digest(table.files) != project.manifest.splits["validation"].sha256:
+            labelled = labelled or read_labelled(layout)
+            sealed = [table] if project.manifest.holds_test_labels(labelled) else []
+        if sealed:
+            raise Refusal(
+                f"{sealed[0].name} holds the sealed test labels of the project in {project.root}, and `check` "
+                "records no look. Tune on the validation split, and score the test set with `holdgate release` "
+                "(`dvc repro release/dvc.yaml`)."
+            )

@@ -1,0 +1,61 @@
+"""`holdgate gate` and `holdgate verify`: acting on a verdict that was reached earlier."""
+
+from contextlib import suppress
+from pathlib import Path
+
+from holdgate.config.params import LedgerSettings, Params
+from holdgate.errors import InputError, Refusal
+from holdgate.gates.outcome import Outcome
+from holdgate.ledger.accounts import History
+from holdgate.ledger.branch import NO_REMOTE
+from holdgate.ledger.events import Look
+from holdgate.reports.stored import read_report
+from holdgate.splits.graph import graph_problems
+from holdgate.tables.fingerprints import model_digest
+from holdgate.workflow.looks import looks_known_here, recorded_result
+from holdgate.workflow.project import open_ledger, split_projects
+
+
+def gate(path: Path, params: Params, model: Path | None) -> Outcome:
+    """The outcome to exit by. For the test set it comes from the ledger, whatever the file says."""
+    report = read_report(path)
+    if report.verdict is None:
+        raise InputError(f"{path} has no verdict, since there were no gates. Add some to params.yaml.")
+    if model and model_digest(model) != report.model_sha256:
+        raise Refusal(f"{path} is not about the model that is now in {model}. Run the stage that writes it again.")
+    if report.split == "test":
+        return _from_ledger(path, report, params)
+    if report.looks and (projects := split_projects([path])):
+        if problems := graph_problems(projects[0].root, params.data):
+            raise Refusal(*problems)
+        with suppress(Refusal):
+            return report.model_copy(update={"looks": looks_known_here(params, projects[0])})
+    return report
+
+
+def verify(model: Path, params: Params) -> Outcome:
+    """The latest verdict that the ledger holds for these bytes."""
+    digest, ledger = model_digest(model), open_ledger(params)
+    snapshot = ledger.branch.read()
+    history = ledger.history(snapshot)
+    looks = [look for look in history.of_kind(Look) if digest in history.models_of(look)]
+    if not looks:
+        raise Refusal(
+            f"The ledger holds no verdict for {model} (sha256 {digest[:12]}). Use the very file that was released, "
+            "or release this one with --model."
+        )
+    return recorded_result(snapshot, looks[-1], ledger.branch.remote)
+
+
+def _from_ledger(path: Path, report: Outcome, params: Params) -> Outcome:
+    if report.looks and not params.file:
+        params = Params(ledger=LedgerSettings(remote=report.looks.remote or NO_REMOTE))
+    branch = open_ledger(params).branch
+    snapshot = branch.read()
+    for look in (event for event in snapshot.events if isinstance(event, Look)):
+        if report.looks and look.id == report.looks.look:
+            recorded = recorded_result(snapshot, look, branch.remote, replayed=report.looks.replayed)
+            models = History(snapshot.events, look.project).models_of(look)
+            if (report.verdict, report.gates) == (recorded.verdict, recorded.gates) and report.model_sha256 in models:
+                return recorded
+    raise Refusal(f"The ledger does not hold the result in {path}. Run `holdgate release` again, in this repository.")

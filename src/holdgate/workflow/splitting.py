@@ -1,0 +1,89 @@
+"""`holdgate split`, and reading a data set for the stages around it."""
+
+import io
+from dataclasses import replace
+from pathlib import Path
+
+import polars as pl
+
+from holdgate.atomic import write_atomically
+from holdgate.config.params import Params
+from holdgate.errors import InputError, Refusal
+from holdgate.splits.assignment import divided
+from holdgate.splits.dataset import Columns, Rows, enforce, read_rows
+from holdgate.splits.leakage import audit
+from holdgate.splits.manifest import MANIFEST, SPLIT_FILES, TEST_FEATURES, Manifest, manifest_of
+from holdgate.tables.cells import as_numbers
+from holdgate.tables.contracts import load_contract
+from holdgate.tables.fingerprints import files_digest
+from holdgate.tables.header import TRUTH_NAMES
+from holdgate.tables.layout import find_id
+from holdgate.tables.table import Table, TableLike, open_table
+from holdgate.tables.whole import read_whole
+from holdgate.workflow.submission import read_options
+
+
+def read_table(source: TableLike, params: Params | None = None) -> pl.DataFrame:
+    """A table in any form that Holdgate reads. Numbers become numbers, but for the id, label and group."""
+    params = params or Params()
+    table = open_table(source, read_options(params))
+    labels = [params.data.label] if params.data.label else TRUTH_NAMES
+    id_column = find_id(table, None, params.data.id)
+    return read_whole(table, [id_column, *map(table.find, [*labels, params.data.group])])
+
+
+def split(params: Params, prepared: Path | None) -> Manifest:
+    """Write the three splits and their manifest. If they leak, write nothing."""
+    tables = _tables(params, prepared)
+    stated = Columns(params.data.label, params.data.id, params.data.group)
+    main, *others = sets = read_rows(list(tables.values()), stated, params.classes)
+    enforce(load_contract(params.folder, "dataset"), sets, params.classes)
+    if not main.features and not main.columns.id:
+        raise InputError(f"{main.name} has neither features nor ids. Add a column that tells its rows apart.")
+    splits = divided(main, dict(zip(list(tables)[1:], others, strict=True)), params.split)
+    if empty := [name for name, rows in splits.items() if rows.frame.is_empty()]:
+        raise InputError(
+            f"{main.name} has too few rows or groups: {' and '.join(empty)} would be empty. Add data, or use "
+            "`split.method: stratified`."
+        )
+    found = audit(list(splits.values()), params.split.max_duplicates, params.classes)
+    if found.problems:
+        raise Refusal(*found.problems)
+    if params.split.method == "stable" and _is_numbered_by_row(main):
+        found.warnings.append(
+            f"The ids in {main.name} look like row numbers. If rows are added, removed or sorted and then numbered "
+            "again, test rows drift into training. Use ids that stay with their rows, or drop the column."
+        )
+
+    # The manifest goes first and comes back last, so that it never vouches for files of another run.
+    (params.folder / MANIFEST).unlink(missing_ok=True)
+    for name, rows in splits.items():
+        _write(params.folder / SPLIT_FILES[name], rows.frame)
+    _write(params.folder / TEST_FEATURES, splits["test"].frame.drop(pl.selectors.by_name(main.columns.label or "")))
+    manifest = manifest_of(splits, {name: files_digest([params.folder / SPLIT_FILES[name]]) for name in splits}, found)
+    write_atomically(params.folder / MANIFEST, manifest.model_dump_json(indent=1).encode())
+    return manifest
+
+
+def _tables(params: Params, prepared: Path | None) -> dict[str, Table]:
+    if params.data.path is None:
+        raise InputError(f"{params.place} names no data. Add `data: {{path: FILE, label: COLUMN}}`.")
+    tables = {}
+    for part, file in params.data.files().items():
+        source = prepared / f"{part}.parquet" if prepared else params.folder / file
+        table = open_table(source, read_options(params))
+        tables[part] = replace(table, name=f"{file} (as prepared)") if prepared else table
+    return tables
+
+
+def _is_numbered_by_row(rows: Rows) -> bool:
+    if rows.columns.group or (ids := rows.part(rows.columns.id)) is None:
+        return False
+    numbers = as_numbers(ids)
+    return not numbers.has_nulls() and numbers[0] in (0, 1) and bool((numbers.diff() == 1).all())
+
+
+def _write(path: Path, frame: pl.DataFrame) -> None:
+    buffer = io.BytesIO()
+    frame.write_parquet(buffer)
+    write_atomically(path, buffer.getvalue())
