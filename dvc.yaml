@@ -1,0 +1,128 @@
+# The daily loop: `dvc repro`. After `split`, only the audit opens the test files.
+stages:
+  digits:
+    cmd: python pipeline/digits.py
+    deps:
+      - pipeline/digits.py
+    outs:
+      - data/digits.csv
+
+  prepare:
+    cmd: python pipeline/prepare.py
+    deps:
+      - pipeline/prepare.py
+      - ${data.path}
+    params:
+      - data
+      - encoding
+      - prepare
+    outs:
+      - data/prepared
+
+  split:
+    cmd: holdgate split --prepared data/prepared
+    deps:
+      - data/prepared
+      - schemas/dataset.yaml
+    params:
+      - data
+      - classes
+      - split
+    outs:
+      - data/splits/train.parquet
+      - data/splits/validation.parquet
+      - data/splits/manifest.json
+      - data/test/features.parquet
+      - data/test/labels.parquet
+
+  # DVC lets no stage depend on dvc.yaml, so `gate` and the release read the graph again.
+  audit:
+    cmd: holdgate audit --out reports/audit.json
+    deps:
+      - data/splits
+      - data/test/labels.parquet
+      - pipeline
+    outs:
+      - reports/audit.json
+
+  train:
+    cmd: python pipeline/train.py
+    deps:
+      - pipeline/train.py
+      - data/splits/train.parquet
+      - data/splits/manifest.json
+      - reports/audit.json
+    params:
+      - train
+    outs:
+      - models/candidates
+
+  select:
+    cmd: python pipeline/select_model.py
+    deps:
+      - pipeline/select_model.py
+      - models/candidates
+      - data/splits/validation.parquet
+      - data/splits/manifest.json
+    outs:
+      - models/model.joblib
+    metrics:
+      - reports/selection.json:
+          cache: false
+
+  predict:
+    cmd: python pipeline/predict.py data/splits/validation.parquet data/predictions/validation
+    deps:
+      - pipeline/predict.py
+      - models/model.joblib
+      - release/baseline
+      - data/splits/validation.parquet
+      - data/splits/manifest.json
+    outs:
+      - data/predictions/validation
+
+  # It exits 0 for any verdict, so that DVC keeps the reports. `gate` then stops the run.
+  metrics:
+    cmd: >-
+      holdgate check data/predictions/validation/candidate.parquet
+      --labels data/splits/validation.parquet --model models/model.joblib
+      --params params.yaml --out reports/validation --exit-zero
+    deps:
+      - data/predictions/validation
+      - data/splits/validation.parquet
+      - data/splits/manifest.json
+      - models/model.joblib
+      - schemas/labels.yaml
+      - schemas/predictions.yaml
+    params:
+      - params.yaml:
+    outs:
+      - reports/validation/report.json
+      - reports/validation/report.html
+      - reports/validation/report.md
+      - reports/validation/junit.xml
+      - reports/validation/misclassified.csv
+      - reports/validation/confusion.json:
+          cache: false
+      - reports/validation/recall.json:
+          cache: false
+    metrics:
+      - reports/validation/metrics.json:
+          cache: false
+
+  gate:
+    cmd: holdgate gate reports/validation/report.json --model models/model.joblib
+    deps:
+      - reports/validation/report.json
+
+plots:
+  - reports/validation/confusion.json:
+      title: Confusion on validation
+      template: pipeline/confusion.vl.json
+      x: predicted
+      y: "true"
+  - reports/validation/recall.json:
+      title: Recall on validation
+      template: bar_horizontal
+      x: recall
+      y: class

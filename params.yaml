@@ -1,0 +1,41 @@
+data:  # path, label, id, group; validation and test for files that come already split
+  path: data/digits.csv
+  label: digit
+
+encoding: utf-8  # of text files
+classes: []  # empty: those in the data
+
+prepare:
+  drop: []  # columns that the model must not see
+
+split:
+  method: stable  # or stratified, for rare classes in data that don't change
+  validation: 0.25
+  test: 0.25
+  seed: 0
+  max_duplicates: 0.01
+
+# Each candidate is a scikit-learn class with its arguments. Validation picks the best.
+train:
+  seed: 0
+  candidates:
+    logistic: {estimator: sklearn.linear_model.LogisticRegression, C: 10.0, max_iter: 1000}
+    linear_svc: {estimator: sklearn.svm.LinearSVC, C: 0.5}
+    svc: {estimator: sklearn.svm.SVC, C: 10.0}
+
+gates:
+  macro_f1:
+    min: 0.90
+  recall:
+    min: 0.75  # on each class
+
+# A model must clear each gate beyond luck, and on enough rows.
+evidence:
+  confidence: 0.95
+  min_support: 25
+
+baseline: none  # for max_drop gates: see release/baseline/README.md
+
+ledger:
+  budget: 1  # looks at one test set
+  remote: none  # this clone only, so that trying the example pushes nothing; a team says `origin`

@@ -1,0 +1,83 @@
+"""Fit each candidate in params.yaml on the training split."""
+
+import sys
+from operator import methodcaller
+from pathlib import Path
+from pkgutil import resolve_name
+from typing import Any
+
+import joblib
+import polars as pl
+from dvc.api import params_show
+from sklearn.compose import ColumnTransformer
+from sklearn.feature_extraction.text import TfidfVectorizer
+from sklearn.impute import SimpleImputer
+from sklearn.pipeline import make_pipeline, make_union
+from sklearn.preprocessing import FunctionTransformer, MinMaxScaler, OneHotEncoder
+
+import holdgate
+
+OUTPUT = Path("models/candidates")
+MOST_CATEGORIES = 100
+
+
+def encoder(features: pl.DataFrame) -> ColumnTransformer:
+    """Turns numbers, categories and free text, with or without gaps, into one matrix."""
+    numbers = [column.name for column in features if column.dtype.is_numeric()]
+    texts = [column.name for column in features if is_free_text(column)]
+    categories = [name for name in features.columns if name not in numbers + texts]
+    scaled = make_pipeline(
+        SimpleImputer(strategy="median", add_indicator=True, keep_empty_features=True), MinMaxScaler()
+    )
+    one_hot = OneHotEncoder(handle_unknown="infrequent_if_exist", max_categories=MOST_CATEGORIES)
+    return ColumnTransformer(
+        [
+            ("numbers", scaled, numbers),
+            ("categories", make_pipeline(*as_strings(), one_hot), categories),
+            *((f"text {place}", make_pipeline(*as_strings(), words()), name) for place, name in enumerate(texts)),
+        ]
+    )
+
+
+def is_free_text(column: pl.Series) -> bool:
+    return column.dtype == pl.String and column.n_unique() > min(MOST_CATEGORIES, len(column) // 2)
+
+
+def as_strings() -> list[FunctionTransformer]:
+    # `methodcaller` and not a function of this script, so that the saved model loads without the script.
+    return [FunctionTransformer(methodcaller("cast", pl.String)), FunctionTransformer(methodcaller("fill_null", ""))]
+
+
+def words() -> Any:
+    """Runs of letters catch misspellings, and languages that are written without spaces."""
+    return make_union(
+        TfidfVectorizer(token_pattern=r"\w+|\S", ngram_range=(1, 2), max_features=10_000, sublinear_tf=True),
+        TfidfVectorizer(analyzer="char_wb", ngram_range=(2, 4), max_features=10_000, sublinear_tf=True),
+    )
+
+
+def candidate(settings: dict[str, Any], seed: int) -> Any:
+    arguments = dict(settings)
+    estimator = resolve_name(arguments.pop("estimator"))()
+    seeded = {"random_state": seed} if "random_state" in estimator.get_params() else {}
+    return estimator.set_params(**seeded | arguments)
+
+
+def main() -> None:
+    settings = params_show("params.yaml")["train"]
+    manifest = holdgate.read_manifest()
+    if not manifest.features:
+        sys.exit("Error: the data have no features. Add some, or put your own training in place of this script.")
+    rows = pl.read_parquet("data/splits/train.parquet")
+    features, labels = rows[manifest.features], rows[manifest.label].to_numpy()
+    fitted = encoder(features)
+    matrix = fitted.fit_transform(features)
+    OUTPUT.mkdir(parents=True, exist_ok=True)
+    for name, stated in settings["candidates"].items():
+        print(f"Fitting {name} on {rows.height:,} rows", flush=True)
+        estimator = candidate(stated, settings["seed"]).fit(matrix, labels)
+        joblib.dump(make_pipeline(fitted, estimator), OUTPUT / f"{name}.joblib")
+
+
+if __name__ == "__main__":
+    main()

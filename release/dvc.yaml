@@ -1,0 +1,35 @@
+# The release: `dvc repro release/dvc.yaml`. It runs what it needs of the daily loop first.
+# These stages always run and cache nothing, because the truth about the test set is in the ledger.
+stages:
+  # One stage, so that no flag of DVC's can pair a new model with the predictions of an old one.
+  release:
+    wdir: ..
+    always_changed: true
+    cmd:
+      - python pipeline/predict.py data/test/features.parquet data/predictions/test
+      - >-
+        holdgate release data/predictions/test/candidate.parquet
+        --labels data/test/labels.parquet --model models/model.joblib
+        --validation reports/validation/report.json
+        --params params.yaml --out reports/test --ask --exit-zero
+    deps:
+      - pipeline/predict.py
+      - models/model.joblib
+      - data/test/features.parquet
+      - data/test/labels.parquet
+      - reports/validation/report.json
+    outs:
+      - data/predictions/test:
+          cache: false
+      - reports/test/report.json:
+          cache: false
+    metrics:
+      - reports/test/metrics.json:
+          cache: false
+
+  gate:
+    wdir: ..
+    always_changed: true
+    cmd: holdgate gate reports/test/report.json --model models/model.joblib
+    deps:
+      - reports/test/report.json
