@@ -1,5 +1,6 @@
 """The list of commands, and the exit code for every way in which one can end."""
 
+import gc
 import io
 import sys
 import traceback
@@ -8,7 +9,7 @@ from typing import Annotated
 
 import typer
 
-from holdgate.cli import ledger, project, verdicts
+from holdgate.cli import ledger, project, startup, verdicts
 from holdgate.errors import HoldgateError, InputError, Refusal
 from holdgate.phrases import printable
 from holdgate.version import __version__
@@ -61,7 +62,11 @@ def main() -> None:
     for stream in (sys.stdout, sys.stderr):
         if isinstance(stream, io.TextIOWrapper):
             stream.reconfigure(errors="backslashreplace")
-    sys.exit(run(sys.argv[1:]))
+    startup.tune()
+    exit_code = run(sys.argv[1:])
+    # Spares a last, slow collection of all that was imported.
+    gc.freeze()
+    sys.exit(exit_code)
 
 
 def _failed(word: str, message: str, exit_code: int) -> int:

@@ -47,7 +47,7 @@ def check(
 
     submission = submitted(_begin(params, out, context.params), "validation", predictions)
     with progress_line() as progress:
-        result = checked(submission, scheduler=scheduler, mistakes=out is not None, progress=progress)
+        result = checked(submission, scheduler=scheduler, for_saving=out is not None, progress=progress)
     return _finish(result, out, as_json=as_json, exit_zero=exit_zero)
 
 

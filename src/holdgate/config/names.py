@@ -3,10 +3,12 @@
 import re
 import unicodedata
 from decimal import Decimal
+from functools import lru_cache
 
 _WRITTEN_AS_FLOAT = re.compile(r"-?(0|[1-9][0-9]*)\.[0-9]+([eE]\+[0-9]{1,2})?")
 
 
+@lru_cache(maxsize=250_000)
 def class_name(text: str) -> str:
     """The one spelling of a label. ` cat ` is `cat` and `1.0` is `1`, but `01` and `Cat` stay apart."""
     name = unicodedata.normalize("NFC", text).rstrip("\0").strip()

@@ -9,8 +9,6 @@ from dataclasses import dataclass, field
 from functools import cached_property
 from pathlib import Path
 
-from filelock import FileLock
-
 from holdgate.errors import InputError, Refusal
 from holdgate.ledger.events import Event, parsed
 from holdgate.ledger.git import Git, real_folder
@@ -227,6 +225,9 @@ class Branch:
     @contextmanager
     def _locked(self) -> Iterator[None]:
         """Processes of one clone take turns. The system frees the lock of one that is killed."""
+        # It imports asyncio, and `check` reads the ledger without it.
+        from filelock import FileLock
+
         folder = self.git.folder / self.git.run("rev-parse", "--git-common-dir").text
         try:
             lock = FileLock(folder / "holdgate.lock", timeout=_LOCK_SECONDS).acquire()

@@ -11,7 +11,7 @@ from holdgate.tables.fingerprints import Candidate
 
 
 class Entry(BaseModel):
-    model_config = ConfigDict(frozen=True)
+    model_config = ConfigDict(frozen=True, defer_build=True)
 
     format: Literal[1] = 1
     # Without it, clones that race would make identical commits, and all of them would win.
@@ -83,7 +83,9 @@ class Restoration(Entry):
 
 
 Event = Look | Opening | Scored | Replay | Grant | Waiver | Restoration
-_EVENT: TypeAdapter[Event] = TypeAdapter(Annotated[Event, Field(discriminator="kind")])
+_EVENT: TypeAdapter[Event] = TypeAdapter(
+    Annotated[Event, Field(discriminator="kind")], config=ConfigDict(defer_build=True)
+)
 
 
 def parsed(line: bytes) -> Event:

@@ -4,7 +4,7 @@ from dataclasses import dataclass
 from fractions import Fraction
 from typing import Protocol
 
-from scipy.special import betaincinv
+import scipy
 
 
 class Bounds(Protocol):
@@ -33,4 +33,4 @@ def beta_quantile(probability: float, centre: float, variance: float) -> float:
     if not 0 < centre < 1 or variance <= 0:
         return min(1.0, max(0.0, centre))
     size = centre * (1 - centre) / variance
-    return float(betaincinv(centre * size, (1 - centre) * size, probability))
+    return float(scipy.special.betaincinv(centre * size, (1 - centre) * size, probability))

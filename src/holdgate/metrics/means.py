@@ -5,14 +5,12 @@ from dataclasses import dataclass
 from functools import lru_cache
 
 import numpy as np
+import scipy
 from numpy.typing import ArrayLike, NDArray
-from scipy.special import ndtri
 
 
 def lower_mean(values: ArrayLike, counts: ArrayLike, alpha: float) -> float:
     """The t at which "the mean is at most t" has the p-value `alpha`. The worst-case row is already in."""
-    from scipy.optimize import brentq
-
     weights = np.asarray(counts, dtype=float)
     points = np.asarray(values, dtype=float)[weights > 0]
     weights = weights[weights > 0]
@@ -29,10 +27,10 @@ def lower_mean(values: ArrayLike, counts: ArrayLike, alpha: float) -> float:
         mean = float(inverse @ above / inverse.sum())
         return mean, _normal_score(above - mean, weights, -1 / (mean + gap))
 
-    target = float(ndtri(alpha))
+    target = float(scipy.special.ndtri(alpha))
     if at(-200)[1] >= target:
         return float(least)
-    log_gap = brentq(lambda log_gap: at(log_gap)[1] - target, -200, 40, xtol=1e-10)
+    log_gap = scipy.optimize.brentq(lambda log_gap: at(log_gap)[1] - target, -200, 40, xtol=1e-10)
     return float(least + span * at(log_gap)[0])
 
 

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from functools import lru_cache
 
 import numpy as np
-from scipy.special import bdtrc, ndtri
+import scipy
 
 from holdgate.errors import InputError
 
@@ -39,8 +39,10 @@ def plan(minimum: float, expect: float, confidence: float = 0.95) -> Plan:
     if expect <= minimum:
         raise InputError(f"No number of rows is enough: --expect {expect} must be above --min {minimum}.")
     alpha, margin = 1 - confidence, expect - minimum
-    z = -float(ndtri(alpha))
-    spread = z * math.sqrt(minimum * (1 - minimum)) + float(ndtri(POWER)) * math.sqrt(expect * (1 - expect))
+    z = -float(scipy.special.ndtri(alpha))
+    spread = z * math.sqrt(minimum * (1 - minimum)) + float(scipy.special.ndtri(POWER)) * math.sqrt(
+        expect * (1 - expect)
+    )
     # The normal approximation, with a whole row allowed for the saw-tooth.
     rows = math.ceil(((spread + math.sqrt(spread**2 + 4 * margin)) / (2 * margin)) ** 2)
     if rows > _EXACT_UP_TO:
@@ -48,12 +50,12 @@ def plan(minimum: float, expect: float, confidence: float = 0.95) -> Plan:
         return Plan(rows, correct, minimum, expect, confidence)
     sizes = np.arange(1, 2 * rows + 50)
     needed = np.clip(np.ceil(sizes * minimum + z * np.sqrt(sizes * minimum * (1 - minimum))), 1, sizes + 1).astype(int)
-    while (too_few := bdtrc(needed - 1, sizes, minimum) > alpha).any():
+    while (too_few := scipy.special.bdtrc(needed - 1, sizes, minimum) > alpha).any():
         needed += too_few
-    while (too_many := (needed > 1) & (bdtrc(np.maximum(needed - 2, 0), sizes, minimum) <= alpha)).any():
+    while (too_many := (needed > 1) & (scipy.special.bdtrc(np.maximum(needed - 2, 0), sizes, minimum) <= alpha)).any():
         needed -= too_many
     # Power saw-tooths, so the answer is the size after the last one that falls short.
-    short = sizes[bdtrc(needed - 1, sizes, expect) < POWER]
+    short = sizes[scipy.special.bdtrc(needed - 1, sizes, expect) < POWER]
     rows = int(short.max(initial=0)) + 1
     return Plan(rows, int(needed[rows - 1]), minimum, expect, confidence)
 

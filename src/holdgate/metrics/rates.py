@@ -4,15 +4,15 @@ from dataclasses import dataclass
 from functools import lru_cache
 
 import numpy as np
+import scipy
 from numpy.typing import NDArray
-from scipy.special import betaincinv
 
 from holdgate.metrics.estimate import Bounds, beta_quantile
 
 
 @lru_cache(maxsize=100_000)
 def _clopper_pearson(hits: float, misses: float, alpha: float) -> float:
-    return float(betaincinv(hits, misses + 1, alpha)) if hits else 0.0
+    return float(scipy.special.betaincinv(hits, misses + 1, alpha)) if hits else 0.0
 
 
 @dataclass(frozen=True)

@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Iterable, Mapping
+from functools import lru_cache
 
 from pydantic_core import to_json
 
@@ -40,6 +41,7 @@ def _records(records: Iterable[Mapping[str, object]]) -> str:
     return "[\n" + ",\n".join(to_json(record).decode() for record in records) + "\n]\n"
 
 
+@lru_cache(maxsize=10_000)
 def _inert(label: str) -> str:
     """DVC pastes the data into a script element as they are, where a tag in a label would end the script."""
     return re.sub(r"<(?=[/!a-zA-Z])", "<\N{ZERO WIDTH SPACE}", label)

@@ -49,7 +49,7 @@ def report_html(outcome: Outcome) -> str:
     at_hand = set(map(id, first))
     rest = [gate for gate in outcome.gates_by_urgency() if id(gate) not in at_hand]
     bars = _bars(outcome, first + rest[:_MOST_GATES])
-    return _template().render(
+    return template().render(
         outcome=outcome,
         bars=bars[: len(first)],
         more_bars=bars[len(first) :],
@@ -105,7 +105,7 @@ def _most_confused(outcome: Outcome) -> list[str]:
 
 
 @cache
-def _template() -> Template:
+def template() -> Template:
     environment = Environment(
         loader=FileSystemLoader(Path(__file__).with_name("templates")),
         autoescape=True,

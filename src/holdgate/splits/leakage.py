@@ -16,13 +16,13 @@ from holdgate.tables.vocabulary import natural_order
 _EXAMPLES = 3
 
 
-class Duplicate(BaseModel):
+class Duplicate(BaseModel, defer_build=True):
     row_in_a: int
     row_in_b: int
     features: str
 
 
-class Pair(BaseModel):
+class Pair(BaseModel, defer_build=True):
     """`duplicates` counts the rows of `b` whose features occur in `a`."""
 
     a: str
@@ -35,7 +35,7 @@ class Pair(BaseModel):
     duplicate_examples: list[Duplicate]
 
 
-class Audit(BaseModel):
+class Audit(BaseModel, defer_build=True):
     """`problems` are grounds for refusal."""
 
     format: int = 1

@@ -24,14 +24,14 @@ SPLIT_FILES = {
 _ENOUGH_TO_KNOW = 20
 
 
-class SplitRecord(BaseModel):
+class SplitRecord(BaseModel, defer_build=True):
     rows: int
     sha256: str
     fingerprint: str
     sequence: str
 
 
-class Manifest(BaseModel):
+class Manifest(BaseModel, defer_build=True):
     """`id`, `label` and `group` are column names. `features` are the other columns."""
 
     format: Literal[1] = 1

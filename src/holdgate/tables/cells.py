@@ -48,6 +48,17 @@ def as_ids(values: pl.Series) -> pl.Series:
     return text.replace("", None) if (text == "").any() else text
 
 
+def as_integer_ids(values: pl.Series) -> pl.Series:
+    """Null for any id that is not a whole number in its plainest spelling, so that `007` is never taken for 7."""
+    if values.dtype.is_integer():
+        return values.cast(pl.Int64, strict=False)
+    text = as_text(values)
+    numbers = text.cast(pl.Int64, strict=False)
+    # A sign, a space and a leading zero all sort before "1".
+    odd = text < "1"
+    return numbers.set(odd & (text != "0"), None) if odd.any() else numbers
+
+
 def as_numbers(values: pl.Series, decimal_comma: bool = False) -> pl.Series:
     """Floats, and null for a cell that is not a number."""
     if values.dtype in (pl.Float32, pl.Float64):

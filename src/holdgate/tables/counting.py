@@ -1,6 +1,7 @@
 """Validated counts from laid-out tables: the way into this package for `check` and `release`."""
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager
 from dataclasses import dataclass
 from pathlib import Path
@@ -26,6 +27,8 @@ class Reader:
     contracts: Path | None = None
     scheduler: str | None = None
     progress: Progress | None = None
+    # Run in the background while the rows are read.
+    meanwhile: Callable[[], object] | None = None
 
 
 @dataclass(frozen=True)
@@ -60,9 +63,16 @@ def count(layout: Layout, reader: Reader, *, mistakes: bool = False) -> Counted:
 
 
 def _validated(layout: Layout, reader: Reader, *, scoring: bool, mistakes: bool) -> Survey:
-    of_predictions, of_labels = (load_contract(reader.contracts, name) for name in ("predictions", "labels"))
-    with _workers(reader) as workers:
-        survey = surveyed(layout, workers, scoring=scoring, mistakes=mistakes)
+    # Loading pandera takes one core for as long as polars takes over millions of rows, so they go side by side.
+    with ThreadPoolExecutor(1) as background, _workers(reader) as workers:
+        loading = [background.submit(load_contract, reader.contracts, name) for name in ("predictions", "labels")]
+        if reader.meanwhile:
+            background.submit(reader.meanwhile)
+        hopeful = layout.guessing_integer_ids()
+        survey = surveyed(hopeful, workers, scoring=scoring, mistakes=mistakes)
+        if hopeful.integer_ids and not all(reading.sound for reading in survey.readings):
+            survey = surveyed(layout, workers, scoring=scoring, mistakes=mistakes)
+    of_predictions, of_labels = (contract.result() for contract in loading)
     problems = []
     for source, reading in zip(layout.sources, survey.readings, strict=True):
         contracts = [

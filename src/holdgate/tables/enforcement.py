@@ -11,9 +11,8 @@ import polars as pl
 
 from holdgate.tables.cells import as_ids, as_labels, as_numbers
 from holdgate.tables.contracts import Contract, Rule, Violations
-from holdgate.tables.header import is_index
 from holdgate.tables.layout import Layout, Source
-from holdgate.tables.rows import PREDICTED, TRUTH, narrowed, score_matrix, source_batches, unusable
+from holdgate.tables.rows import GROUP, ID, PREDICTED, TRUTH, narrowed, score_matrix, source_batches, unusable
 
 _FILLED = Rule()
 _Bound = tuple[str, Rule, str]
@@ -30,11 +29,12 @@ def contract_problems(
     """All violations. `values` holds the distinct labels, and `sound` says that no id or score was amiss."""
     parts = _parts(layout, source)
     columns = {*source.table.head.columns, *parts}
-    others = [c for c in source.table.head.columns if c not in source.columns and not is_index(c)]
     problems = [
         problem
         for contract in contracts
-        for problem in contract.shape_problems(source.table.name, columns, others if contract is contracts[0] else ())
+        for problem in contract.shape_problems(
+            source.table.name, columns, source.free if contract is contracts[0] else ()
+        )
     ]
     rules = [(part, _FILLED, "") for part in parts if part != "score"]
     rules += [
@@ -50,7 +50,7 @@ def contract_problems(
         return problems
     found = _row_by_row(layout, source, rules, together)
     if not sound and not found:
-        found = [f"{source.table.name}: its shards disagree on the type of the ids. Write them all alike."]
+        found = [f"{source.table.name} has rows that cannot be counted, or changed while it was read. Write it again."]
     return problems + found
 
 
@@ -60,6 +60,7 @@ def _parts(layout: Layout, source: Source) -> dict[str, str]:
     parts = {
         "id": source.id,
         "label": source.truth,
+        "group": source.group,
         "prediction": (source.guesses or ["prediction"])[0] if source.role != "labels" else None,
         "score": (source.guesses[0] if not source.scores else "score") if has_scores else None,
     }
@@ -142,8 +143,7 @@ def _views(
             rows = narrowed(layout, source, batch)
             view = {name: as_ids(batch[name]) if batch[name].dtype == pl.String else batch[name] for name in extra}
             view |= {name: as_labels(batch[name]) for name in source.guesses[1:]}
-            if source.id:
-                view["id"] = as_ids(batch[source.id])
+            view |= {name: rows[name] for name in (ID, GROUP) if name in rows.columns}
             for name, column in {"label": TRUTH, "prediction": PREDICTED.get(source.role)}.items():
                 if column in rows.columns:
                     view[name] = as_labels(rows[column], layout.classes)

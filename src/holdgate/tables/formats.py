@@ -13,10 +13,10 @@ from numpy.typing import NDArray
 from holdgate.errors import InputError
 from holdgate.phrases import listed
 from holdgate.tables.delimited import (
-    BLOCK_CHARACTERS,
     open_text,
     read_delimited,
     read_lines,
+    whole_records,
     without_blank_rows,
 )
 from holdgate.tables.header import column_names, find_header, named_row
@@ -38,13 +38,12 @@ def read_arrow(path: Path, _options: ReadOptions) -> Shard:
 def _scanned(scan: pl.LazyFrame) -> Shard:
     names = scan.collect_schema().names()
     scan = scan.rename(dict(zip(names, column_names(names), strict=True)))
-    head = scan.head(HEAD_ROWS).collect()
 
     def batches(columns: Sequence[str], _numbers: Collection[str]) -> Iterator[pl.DataFrame]:
         chosen = scan.select(pl.selectors.by_name(columns))
-        yield from chosen.collect_batches(chunk_size=batch_rows(chosen.collect_schema(), head))
+        yield from chosen.collect_batches(chunk_size=batch_rows(chosen))
 
-    return Shard(head, batches)
+    return Shard(column_names(names), scan.head(HEAD_ROWS).collect, batches)
 
 
 def from_frame(frame: pl.DataFrame) -> Shard:
@@ -64,12 +63,12 @@ def read_npy(path: Path, _options: ReadOptions) -> Shard:
     head = array_frame(np.array(np.atleast_1d(mapped())[:HEAD_ROWS]))
 
     def batches(_columns: Sequence[str], _numbers: Collection[str]) -> Iterator[pl.DataFrame]:
-        step = batch_rows(head.schema, head)
+        step = batch_rows(head.lazy())
         for start in range(0, mapped().size and len(np.atleast_1d(mapped())), step):
             # A fresh mapping for each batch lets go of the pages of the last one.
             yield array_frame(np.atleast_1d(mapped())[start : start + step])
 
-    return Shard(head, batches)
+    return Shard(head.columns, lambda: head, batches)
 
 
 def array_frame(array: NDArray[Any]) -> pl.DataFrame:
@@ -114,11 +113,11 @@ def read_json_lines(path: Path, options: ReadOptions) -> Shard:
     def batches(columns: Sequence[str], _numbers: Collection[str]) -> Iterator[pl.DataFrame]:
         schema = {key: pl.String for key, name in names.items() if name in columns}
         with open_text(path, options.encoding) as text:
-            while block := text.read(BLOCK_CHARACTERS) + text.readline():
+            while block := whole_records(text, quoting=False):
                 if not block.isspace():
-                    yield pl.read_ndjson(block.encode(), schema=schema).rename(names, strict=False)
+                    yield pl.read_ndjson(block, schema=schema).rename(names, strict=False)
 
-    return Shard(head.rename(names), batches)
+    return Shard(list(names.values()), lambda: head.rename(names), batches)
 
 
 def _records_frame(records: Sequence[Any]) -> pl.DataFrame:

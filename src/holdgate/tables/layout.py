@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
+from functools import cached_property
 from pathlib import Path
 from typing import Literal
 
@@ -11,7 +12,7 @@ from holdgate.config.names import column_key
 from holdgate.config.params import Params
 from holdgate.errors import InputError
 from holdgate.phrases import counted, listed, quoted, suggestion
-from holdgate.tables.cells import as_ids, as_labels, as_numbers, is_list
+from holdgate.tables.cells import as_ids, as_integer_ids, as_labels, as_numbers, is_list
 from holdgate.tables.header import ID_NAMES, PREDICTION_NAMES, PROBABILITY_NAMES, TRUTH_NAMES, is_index
 from holdgate.tables.scores import KnownClasses, Scores, find_scores
 from holdgate.tables.table import Table
@@ -34,11 +35,17 @@ class Source:
     group: str | None = None
     slices: dict[str, str] = field(default_factory=dict)
 
-    @property
+    @cached_property
     def columns(self) -> list[str]:
         scores = self.scores.columns if self.scores else ()
         named = (self.id, self.truth, *self.guesses, *scores, self.group, *self.slices.values())
         return list(dict.fromkeys(column for column in named if column is not None))
+
+    @property
+    def free(self) -> list[str]:
+        """The columns that play no part yet."""
+        used = set(self.columns)
+        return [column for column in self.table.head.columns if column not in used and not is_index(column)]
 
     def parts(self) -> dict[str, str]:
         """The columns that were used, for the report."""
@@ -56,6 +63,12 @@ class Layout:
     threshold: float | None = None
     top_k: tuple[int, ...] = ()
     warnings: tuple[str, ...] = ()
+    # Whether to compare ids as Int64, which is much faster than as text.
+    integer_ids: bool = False
+
+    def guessing_integer_ids(self) -> "Layout":
+        samples = [source.table.head[source.id] for source in self.sources if source.id]
+        return replace(self, integer_ids=bool(samples) and not any(as_integer_ids(ids).has_nulls() for ids in samples))
 
     @property
     def labelled(self) -> Source:
@@ -64,12 +77,6 @@ class Layout:
     @property
     def by_id(self) -> bool:
         return all(source.id for source in self.sources)
-
-    @property
-    def integer_ids(self) -> bool:
-        """Whether ids can be compared as Int64, which is much faster than as text."""
-        types = [source.table.head.schema[source.id] for source in self.sources if source.id]
-        return all(dtype in (pl.Int64, pl.Int32, pl.UInt32) for dtype in types)
 
     @property
     def outcomes(self) -> tuple[str, ...]:
@@ -133,11 +140,6 @@ def _usual(table: Table, free: Sequence[str], names: Sequence[str], flag: str) -
     return matches[0] if matches else None
 
 
-def _free(source: Source) -> list[str]:
-    used = set(source.columns)
-    return [column for column in source.table.head.columns if column not in used and not is_index(column)]
-
-
 def _ids(tables: Sequence[Table], params: Params) -> list[str | None]:
     ids = [find_id(table, params.id, params.data.id) for table in tables]
     if len(tables) == 1 or any(ids):
@@ -162,7 +164,7 @@ def _is_unique(values: pl.Series) -> bool:
 
 def _truth(source: Source, params: Params) -> str:
     table = source.table
-    free = [column for column in _free(source) if column not in map(table.find, params.pred) or source.role == "labels"]
+    free = [column for column in source.free if column not in map(table.find, params.pred) or source.role == "labels"]
     if source.role == "labels" and len(table.head.columns) == 1 and not table.find(params.truth):
         column = table.head.columns[0]
     elif params.truth:
@@ -200,7 +202,7 @@ def _with_guesses(source: Source, labelled: Source, params: Params) -> Source:
     needed = not source.guesses or depth > len(source.guesses) or params.scores is not None
     if needed or (len(source.guesses) == 1 and params.threshold is None):
         known = _known_classes(labelled, params.classes)
-        source = replace(source, scores=find_scores(table, _free(source), known, params.scores, needed=needed))
+        source = replace(source, scores=find_scores(table, source.free, known, params.scores, needed=needed))
     if not source.guesses and not source.scores:
         source = replace(source, guesses=(_submitted(source, labelled),))
     if not source.scores and (depth > len(source.guesses) or params.scores is not None):
@@ -219,8 +221,8 @@ def _guesses(source: Source, params: Params) -> tuple[str, ...]:
     if params.pred and not named_elsewhere:
         columns = tuple(table.require(name, "--pred") for name in params.pred)
     else:
-        usual = None if params.threshold is None else _usual(table, _free(source), PROBABILITY_NAMES, "--pred")
-        usual = usual or _usual(table, _free(source), PREDICTION_NAMES, "--pred")
+        usual = None if params.threshold is None else _usual(table, source.free, PROBABILITY_NAMES, "--pred")
+        usual = usual or _usual(table, source.free, PREDICTION_NAMES, "--pred")
         columns = (usual,) if usual else ()
     if params.threshold is not None and len(columns) > 1:
         raise InputError("--threshold takes one column of probabilities. Give --pred once.")
@@ -229,7 +231,7 @@ def _guesses(source: Source, params: Params) -> tuple[str, ...]:
 
 def _submitted(source: Source, labelled: Source) -> str:
     """The prediction in a submission, which calls it what the solution calls the truth."""
-    table, free = source.table, _free(source)
+    table, free = source.table, source.free
     if source is not labelled and source.truth is None:
         alike = [c for c in free if column_key(c) in (column_key(labelled.truth or ""), *TRUTH_NAMES)]
         # Beside other columns, `label` may be a copy of the truth, which would score as perfect.

@@ -11,9 +11,8 @@ import numpy as np
 import polars as pl
 
 from holdgate.phrases import counted, listed
-from holdgate.tables.cells import as_ids
 from holdgate.tables.layout import Layout, Source
-from holdgate.tables.rows import ID, ROW
+from holdgate.tables.rows import ID, ROW, id_keys
 
 _EXAMPLES = 5
 
@@ -40,7 +39,7 @@ def dealt(rows: pl.DataFrame, hashes: pl.Series, buckets: int) -> dict[int, pl.D
 def repeated_hashes(hashes: Iterable[pl.Series]) -> pl.Series:
     values = np.concatenate([np.empty(0, np.uint64), *(part.to_numpy() for part in hashes)])
     values.sort()
-    return pl.Series(np.unique(values[1:][values[1:] == values[:-1]]))
+    return pl.Series(values[1:][values[1:] == values[:-1]]).unique()
 
 
 def repeat_problems(layout: Layout, source: Source, suspects: pl.Series) -> list[str]:
@@ -49,9 +48,8 @@ def repeat_problems(layout: Layout, source: Source, suspects: pl.Series) -> list
         return []
     found = []
     for batch in source.table.batches([source.id]):
-        ids = as_ids(batch[source.id])
-        keys = ids.cast(pl.Int64, strict=False) if layout.integer_ids else ids
-        found.append(ids.filter(keys.hash().is_in(suspects.implode())).drop_nulls())
+        ids = id_keys(layout, batch[source.id])
+        found.append(ids.filter(ids.hash().is_in(suspects.implode())).drop_nulls())
     ids = pl.concat(found)
     repeated = ids.filter(ids.is_duplicated()).unique(maintain_order=True)
     if repeated.is_empty():
@@ -77,7 +75,7 @@ def joined(layout: Layout, frames: Sequence[pl.DataFrame]) -> tuple[pl.DataFrame
     }
     rows = labelled
     for frame in others.values():
-        rows = rows.join(frame, on=ID)
+        rows = rows.lazy().join(frame.lazy(), on=ID).collect(engine="streaming")
     if all(frame.height == rows.height for frame in frames):
         return rows, []
     return None, unmatched(layout, frames)

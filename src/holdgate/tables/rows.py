@@ -7,7 +7,7 @@ import numpy as np
 import polars as pl
 from numpy.typing import NDArray
 
-from holdgate.tables.cells import as_ids, as_matrix, as_numbers, as_text
+from holdgate.tables.cells import as_ids, as_integer_ids, as_matrix, as_numbers, as_text
 from holdgate.tables.layout import Layout, Source
 from holdgate.tables.scores import ranked
 
@@ -57,9 +57,7 @@ def narrowed(layout: Layout, source: Source, batch: pl.DataFrame) -> pl.DataFram
     """Labels keep their spelling here: they are tidied once the rows are grouped, and so far fewer."""
     columns = {f"{SLICE_PREFIX}{name}": _flat(batch[column]) for name, column in source.slices.items()}
     if source.id:
-        ids = batch[source.id]
-        ids = ids if layout.integer_ids and ids.dtype.is_integer() else as_ids(ids)
-        columns[ID] = ids.cast(pl.Int64, strict=False) if layout.integer_ids else ids
+        columns[ID] = id_keys(layout, batch[source.id])
     if source.group:
         columns[GROUP] = as_ids(batch[source.group])
     if source.truth:
@@ -67,6 +65,10 @@ def narrowed(layout: Layout, source: Source, batch: pl.DataFrame) -> pl.DataFram
     if source.role != "labels":
         columns |= _predictions(layout, source, batch)
     return pl.DataFrame(columns)
+
+
+def id_keys(layout: Layout, ids: pl.Series) -> pl.Series:
+    return as_integer_ids(ids) if layout.integer_ids else as_ids(ids)
 
 
 def _flat(values: pl.Series) -> pl.Series:

@@ -24,23 +24,25 @@ class ReadOptions:
 class Shard:
     """One file or frame. `batches(columns, numbers)` may parse `numbers` early, where that is faster."""
 
-    head: pl.DataFrame
+    columns: Sequence[str]
+    # Called for one shard of a table only, since in Parquet the first rows cost a whole row group.
+    head: Callable[[], pl.DataFrame]
     batches: Batches
     decimal_comma: bool = False
 
 
-def batch_rows(schema: pl.Schema, head: pl.DataFrame) -> int:
+def batch_rows(rows: pl.LazyFrame) -> int:
     """How many rows of these columns make a batch, counting each item of a list as a cell."""
-    lists = [name for name, dtype in schema.items() if isinstance(dtype, pl.List | pl.Array)]
-    items = sum(len(head[name].explode()) for name in lists) // max(1, head.height)
+    schema = rows.collect_schema()
+    items = sum(dtype.size for dtype in schema.values() if isinstance(dtype, pl.Array))
+    if pl.List in schema.values():
+        items += int(rows.select(pl.selectors.list().list.len()).head(1).collect().sum_horizontal().sum())
     return max(1, BATCH_CELLS // max(3, len(schema) + items))
 
 
 def in_memory(frame: pl.DataFrame) -> Shard:
-    head = frame.head(HEAD_ROWS)
-
     def batches(columns: Sequence[str], _numbers: Collection[str]) -> Iterator[pl.DataFrame]:
         chosen = frame.select(pl.selectors.by_name(columns))
-        return chosen.iter_slices(batch_rows(chosen.schema, head))
+        return chosen.iter_slices(batch_rows(chosen.lazy()))
 
-    return Shard(head, batches)
+    return Shard(frame.columns, lambda: frame.head(HEAD_ROWS), batches)

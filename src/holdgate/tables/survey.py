@@ -1,7 +1,8 @@
 """One pass over every shard: the same steps on this machine and on a cluster."""
 
 from collections import Counter
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
+from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any, Protocol
@@ -12,12 +13,14 @@ from holdgate.config.params import MAX_CLASSES
 from holdgate.errors import InputError
 from holdgate.phrases import quoted
 from holdgate.tables import matching
+from holdgate.tables.cells import as_text
 from holdgate.tables.layout import Layout, Source
-from holdgate.tables.rows import GROUP, ID, ROW, SLICE_PREFIX, UNUSABLE, narrowed, source_batches
+from holdgate.tables.rows import CONFIDENCE, GROUP, ID, ROW, SLICE_PREFIX, TIED, UNUSABLE, narrowed, source_batches
 from holdgate.tables.tally import Tally, Values, added, distinct_values, grouped, tallied
 
 MAX_SLICE_VALUES = 10_000
 _BUCKET_BYTES = 400_000_000
+_GROUPED_ROWS = 100_000
 _HASH = "hash"
 
 Progress = Callable[[int], None]
@@ -111,38 +114,61 @@ def read_shard(job: Job, source: Source, part: Path | pl.DataFrame, progress: Pr
     layout, reading = job.layout, Reading()
     alone = len(layout.sources) == 1
     buckets: list[list[pl.DataFrame]] = [[] for _ in range(job.buckets)]
-    for batch in source_batches(source, part):
-        rows = narrowed(layout, source, batch)
+    for rows in _ahead(_narrowed_batches(layout, source, part)):
         if source.id is None:
             rows = rows.with_row_index(ROW, reading.rows + 1)
         sound = UNUSABLE not in rows.columns and not any(rows[c].has_nulls() for c in {ID, GROUP} & {*rows.columns})
         rows = rows.drop(UNUSABLE, strict=False)
-        groups = grouped(layout, rows)
+        rows = rows if alone else _compact(rows)
+        groups = grouped(layout, rows.drop(GROUP, strict=False) if not alone else rows)
         mistakes = job.mistakes and not reading.tally.has_enough_mistakes
         tally = tallied(layout, rows, groups, mistakes=mistakes) if alone and job.scoring else Tally()
         reading.add(Reading(rows.height, sound, distinct_values(groups), tally))
         _refuse_too_many(source, reading.values)
         if source.id:
             hashes = rows[ID].hash().rename(_HASH)
-            kept = hashes.to_frame() if alone else _compact(rows).with_columns(hashes)
+            kept = hashes.to_frame() if alone else rows
             for number, share in matching.dealt(kept, hashes, job.buckets).items():
                 buckets[number].append(share)
         elif not alone:
-            buckets[0].append(_compact(rows))
+            buckets[0].append(rows)
         if progress:
             progress(rows.height)
     return reading, [bucket or [_none_of(layout, source)] for bucket in buckets]
 
 
+def _narrowed_batches(layout: Layout, source: Source, part: Path | pl.DataFrame) -> Iterator[pl.DataFrame]:
+    """A batch of a wide file has few rows, so several are grouped at once."""
+    held: list[pl.DataFrame] = []
+    for batch in source_batches(source, part):
+        held.append(narrowed(layout, source, batch))
+        if sum(rows.height for rows in held) >= _GROUPED_ROWS:
+            yield pl.concat(held, how="diagonal_relaxed")
+            held = []
+    if held:
+        yield pl.concat(held, how="diagonal_relaxed")
+
+
+def _ahead(batches: Iterator[pl.DataFrame]) -> Iterator[pl.DataFrame]:
+    """Read the next batch while this one is counted."""
+    with ThreadPoolExecutor(1) as reader:
+        coming = reader.submit(next, batches, None)
+        while (batch := coming.result()) is not None:
+            coming = reader.submit(next, batches, None)
+            yield batch
+
+
 def _compact(rows: pl.DataFrame) -> pl.DataFrame:
-    return rows
+    """Labels that wait for the join take four bytes each, and are of one type whatever their shard's was."""
+    names = [name for name in rows.columns if name not in (ID, ROW, GROUP, CONFIDENCE, TIED)]
+    return rows.with_columns(as_text(rows[name]).cast(pl.Categorical) for name in names)
 
 
 def _none_of(layout: Layout, source: Source) -> pl.DataFrame:
     """An empty frame with the columns that a bucket of this source would have."""
-    rows = narrowed(layout, source, source.table.head.head(1)).drop(UNUSABLE, strict=False).clear()
-    rows = rows.with_columns(pl.Series(_HASH, [], pl.UInt64))
-    return rows.select(_HASH) if len(layout.sources) == 1 else _compact(rows)
+    if len(layout.sources) == 1:
+        return pl.DataFrame(schema={_HASH: pl.UInt64})
+    return _compact(narrowed(layout, source, source.table.head.head(1)).drop(UNUSABLE, strict=False).clear())
 
 
 def _reading(shard: _Shard) -> Reading:
@@ -163,10 +189,10 @@ def _summary(readings: Sequence[Reading]) -> Reading:
 def _match(job: Job, tables: Sequence[Sequence[list[pl.DataFrame]]]) -> _Bucket:
     layout = job.layout
     pieces = [[frame for shard in table for frame in shard] for table in tables]
-    suspects = [matching.repeated_hashes(f[_HASH] for f in frames if _HASH in f.columns) for frames in pieces]
     if len(pieces) == 1:
-        return suspects, [], Tally()
-    frames = [pl.concat(frames, how="vertical_relaxed").drop(_HASH, strict=False) for frames in pieces]
+        return [matching.repeated_hashes(frame[_HASH] for frame in pieces[0])], [], Tally()
+    frames = [pl.concat(frames) for frames in pieces]
+    suspects = [matching.repeated_hashes([frame[ID].hash()] if ID in frame.columns else []) for frame in frames]
     if any(len(hashes) and frame[ID].is_duplicated().any() for hashes, frame in zip(suspects, frames, strict=True)):
         # A join on repeated ids could be as large as the product of the tables.
         return suspects, matching.unmatched(layout, frames) if layout.by_id else [], Tally()

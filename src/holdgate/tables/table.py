@@ -62,7 +62,7 @@ class Table:
     ) -> Iterator[pl.DataFrame]:
         with _explained(part if isinstance(part, Path) else self.name):
             shard = _opened(part, self.options)
-            if missing := set(columns).difference(shard.head.columns):
+            if missing := set(columns).difference(shard.columns):
                 raise InputError(f"it lacks {listed(sorted(missing))}. Give every shard the same columns.")
             yield from (batch for batch in shard.batches(columns, numbers) if batch.height)
 
@@ -83,8 +83,9 @@ def open_table(source: TableLike, options: ReadOptions, name: str = "the table")
     for part in parts:
         with _explained(part if isinstance(part, Path) else name):
             shard = _opened(part, options)
-        if shard.head.height:
-            return Table(name, parts, options, shard.head, shard.decimal_comma)
+            head = shard.head()
+        if head.height:
+            return Table(name, parts, options, head, shard.decimal_comma)
     raise InputError(f"{name} has no rows. Write it again, with one row for each example.")
 
 

@@ -41,8 +41,7 @@ class Tally:
 
     @property
     def has_enough_mistakes(self) -> bool:
-        found = self.mistakes
-        return found is not None and found.height >= MAX_MISTAKES and CONFIDENCE not in found.columns
+        return _are_enough(self.mistakes)
 
 
 def added(tallies: Iterable[Tally]) -> Tally:
@@ -57,7 +56,8 @@ def added(tallies: Iterable[Tally]) -> Tally:
 def grouped(layout: Layout, rows: pl.DataFrame) -> pl.DataFrame:
     """The distinct rows with their counts, and with each label in its one spelling."""
     keys = [name for name in rows.columns if name not in (ID, ROW, CONFIDENCE, UNUSABLE)]
-    return _spelt(layout, rows.group_by(pl.selectors.by_name(keys)).len(COUNT).cast({COUNT: pl.Int64}))
+    groups = rows.lazy().group_by(pl.selectors.by_name(keys)).len(COUNT).cast({COUNT: pl.Int64})
+    return _spelt(layout, groups.collect(engine="streaming"))
 
 
 def distinct_values(groups: pl.DataFrame) -> Values:
@@ -88,15 +88,25 @@ def _mistakes(layout: Layout, rows: pl.DataFrame) -> pl.DataFrame:
     predicted = PREDICTED["predictions"]
     shown = [ID if ID in rows.columns else ROW, TRUTH, predicted, CONFIDENCE, *_slice_columns(rows)]
     chosen = rows.select(pl.selectors.by_name(shown, require_all=False))
-    if chosen.schema[TRUTH] == chosen.schema[predicted]:
-        chosen = chosen.filter(pl.col(TRUTH) != pl.col(predicted))
-    return _worst(_spelt(layout, chosen).filter(pl.col(TRUTH) != pl.col(predicted)))
+    found: list[pl.DataFrame] = []
+    for part in chosen.iter_slices(10 * MAX_MISTAKES):
+        if part.schema[TRUTH] == part.schema[predicted]:
+            part = part.filter(pl.col(TRUTH) != pl.col(predicted))
+        found = [_worst(pl.concat([*found, _spelt(layout, part).filter(pl.col(TRUTH) != pl.col(predicted))]))]
+        if _are_enough(found[0]):
+            break
+    return found[0] if found else _spelt(layout, chosen)
 
 
 def _worst(mistakes: pl.DataFrame) -> pl.DataFrame:
     if CONFIDENCE in mistakes.columns:
-        mistakes = mistakes.sort(CONFIDENCE, descending=True, maintain_order=True)
+        mistakes = mistakes.sort(CONFIDENCE, mistakes.columns[0], descending=[True, False])
     return mistakes.head(MAX_MISTAKES)
+
+
+def _are_enough(mistakes: pl.DataFrame | None) -> bool:
+    """Without scores, one mistake is as good as another."""
+    return mistakes is not None and mistakes.height >= MAX_MISTAKES and CONFIDENCE not in mistakes.columns
 
 
 def _spelt(layout: Layout, frame: pl.DataFrame) -> pl.DataFrame:

@@ -3,6 +3,8 @@
 from collections.abc import Mapping, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
+from functools import partial
+from importlib import import_module
 from pathlib import Path
 from typing import Any
 
@@ -60,19 +62,20 @@ def check(
     options |= {"threshold": threshold, "top_k": top_k}
     stated = Params() if params is None and gates is not None else find_params(params)
     submission = submitted(overridden(stated, options), "validation", predictions, labels, baseline)
-    result = checked(submission, scheduler=scheduler, mistakes=True)
+    result = checked(submission, scheduler=scheduler, for_saving=True)
     if out is not None:
         result.save(out)
     return result
 
 
 def checked(
-    submission: Submission, *, scheduler: str | None, mistakes: bool, progress: Progress | None = None
+    submission: Submission, *, scheduler: str | None, for_saving: bool, progress: Progress | None = None
 ) -> Result:
     _refuse_sealed(submission)
     with ThreadPoolExecutor() as background:
         digests = background.submit(submission.digests)
-        counted = count(submission.layout, Reader(submission.contracts, scheduler, progress), mistakes=mistakes)
+        reader = Reader(submission.contracts, scheduler, progress, partial(_get_ready, for_saving=for_saving))
+        counted = count(submission.layout, reader, mistakes=for_saving)
         outcome = submission.judged(counted, digests.result())
     looks = None
     if submission.home:
@@ -80,6 +83,14 @@ def checked(
         with suppress(Refusal):
             looks = looks_known_here(submission.params, submission.home)
     return Result.model_construct(**{**dict(outcome), "looks": looks, "misclassified": counted.mistakes})
+
+
+def _get_ready(*, for_saving: bool) -> None:
+    """Load what is slow to load, and is needed only once the rows are counted."""
+    import_module("scipy.special")
+    import_module("pandera.polars")
+    if for_saving:
+        import_module("holdgate.reports.page").template()
 
 
 def _refuse_sealed(submission: Submission) -> None:
