@@ -14,7 +14,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 HERE = Path(__file__).resolve().parent
-REPEATS = int(os.environ.get("REPEATS", 5))
+REPEATS = int(os.environ.get("REPEATS", "5"))
 PARAMS = "gates: {macro_f1: {min: 0.7}, recall: {min: 0.5}}\nevidence: {confidence: 0.95}\n"
 IMPORTS = "import polars, pandera.polars, scipy.special"
 # pandera imports pandas only where it is installed, and without it the bar is higher.
@@ -48,6 +48,8 @@ def make(path, rows, classes, form):
         true = random.integers(classes, size=step)
         predicted = np.where(random.random(step) < 0.85, true, random.integers(classes, size=step))
         frame = pl.DataFrame({"id": np.arange(start, start + step), "label": names.gather(true)})
+        if form == "text-ids":
+            frame = frame.with_columns(id=pl.format("row-{}", pl.col("id").hash()))
         if form == "scores":
             scores = random.random((step, classes), dtype=np.float32)
             scores[np.arange(step), predicted] += 1
@@ -107,10 +109,10 @@ def report(work, ours, **others):
 
 
 def rows():
-    for suffix in ("parquet", "csv"):
-        file = data(f"rows.{suffix}", 10_000_000, 100)
+    for name, form in (("rows.parquet", "both"), ("rows.csv", "both"), ("text-ids.parquet", "text-ids")):
+        file = data(name, 10_000_000, 100, form)
         ours, peer, floor = costs(holdgate(file), rival("peer", file), rival("floor", file))
-        report(f"10 million rows, {suffix}", ours, peer=peer, floor=floor)
+        report(f"10 million rows, {name}", ours, peer=peer, floor=floor)
 
 
 def joined():

@@ -17,7 +17,5 @@ def tune() -> None:
     sys.meta_path.insert(0, _WithoutPandas())
     # Imports make many objects and no garbage.
     gc.set_threshold(200_000)
-    # A thread that feeds polars needs the interpreter often, and only for a moment.
-    sys.setswitchinterval(0.0002)
     # The linear algebra here is too small to share out, and idle threads spin.
     os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")

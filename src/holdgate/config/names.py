@@ -17,6 +17,7 @@ def class_name(text: str) -> str:
     return name
 
 
+@lru_cache(maxsize=250_000)
 def column_key(name: str) -> str:
     """A column's name without the case and punctuation that differ between tools: `Y True` is `y_true`."""
     return re.sub(r"[\s._-]+", "_", unicodedata.normalize("NFC", name).casefold()).strip("_")

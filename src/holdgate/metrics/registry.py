@@ -6,7 +6,7 @@ from collections import Counter
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass, replace
 from fractions import Fraction
-from functools import partial
+from functools import lru_cache, partial
 
 import numpy as np
 from numpy.typing import NDArray
@@ -62,6 +62,7 @@ class Metric:
         return Estimate((theirs.value - ours.value) * (1 if self.higher_is_better else -1), ours.rows, bounds)
 
 
+@lru_cache(maxsize=1_000)
 def exact(number: float) -> Fraction:
     """The decimal that was typed, not the float nearest to it."""
     return Fraction(str(number))

@@ -91,13 +91,16 @@ def as_lists(values: pl.Series) -> pl.Series:
 def as_matrix(batch: pl.DataFrame, columns: Sequence[str], width: int, decimal_comma: bool) -> NDArray[np.floating]:
     """Rows by classes, with NaN for a score that is missing or no number, or a list of the wrong length."""
     if len(columns) == width:
-        return pl.DataFrame([as_numbers(batch[name], decimal_comma) for name in columns]).to_numpy(order="c")
+        cells = batch[list(columns)]
+        if set(cells.dtypes) not in ({pl.Float32}, {pl.Float64}):
+            cells = pl.DataFrame([as_numbers(column, decimal_comma) for column in cells])
+        return cells.to_numpy(order="c")
     values = batch[columns[0]]
     if values.has_nulls() or not (isinstance(values.dtype, pl.Array) and values.dtype.size == width):
         lists = as_lists(values)
         fits = (lists.list.len() == width).fill_null(False)
-        cells = as_numbers(lists.filter(fits).explode()).to_numpy()[: int(fits.sum()) * width]
-        matrix = np.full((len(values), width), np.nan, dtype=cells.dtype)
-        matrix[fits.to_numpy()] = cells.reshape(-1, width)
+        items = as_numbers(lists.filter(fits).explode()).to_numpy()[: int(fits.sum()) * width]
+        matrix = np.full((len(values), width), np.nan, dtype=items.dtype)
+        matrix[fits.to_numpy()] = items.reshape(-1, width)
         return matrix
     return as_numbers(values.explode()).to_numpy().reshape(-1, width)

@@ -43,7 +43,7 @@ def _scanned(scan: pl.LazyFrame) -> Shard:
         chosen = scan.select(pl.selectors.by_name(columns))
         yield from chosen.collect_batches(chunk_size=batch_rows(chosen))
 
-    return Shard(column_names(names), scan.head(HEAD_ROWS).collect, batches)
+    return Shard(column_names(names), lambda: scan.head(HEAD_ROWS).collect(engine="in-memory"), batches)
 
 
 def from_frame(frame: pl.DataFrame) -> Shard:

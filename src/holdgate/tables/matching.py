@@ -9,6 +9,7 @@ from dataclasses import dataclass
 
 import numpy as np
 import polars as pl
+from numpy.typing import NDArray
 
 from holdgate.phrases import counted, listed
 from holdgate.tables.layout import Layout, Source
@@ -27,19 +28,37 @@ class Unmatched:
     examples: tuple[object, ...]
 
 
-def dealt(rows: pl.DataFrame, hashes: pl.Series, buckets: int) -> dict[int, pl.DataFrame]:
+def repeat_keys(ids: pl.Series) -> pl.Series:
+    """Numbers that are equal for equal ids."""
+    return ids.fill_null(0) if ids.dtype == pl.Int64 else ids.hash().reinterpret(signed=True)
+
+
+def dealt(rows: pl.DataFrame, keys: pl.Series, buckets: int) -> dict[int, pl.DataFrame]:
     if buckets == 1:
         return {0: rows}
-    parts = rows.with_columns(bucket=(hashes % buckets).cast(pl.UInt16)).partition_by(
-        "bucket", as_dict=True, include_key=False
-    )
-    return {key[0]: part for key, part in parts.items()}
+    numbered = rows.with_columns(bucket=(keys.hash() % buckets).cast(pl.UInt16))
+    return {key[0]: part for key, part in numbered.partition_by("bucket", as_dict=True, include_key=False).items()}
 
 
-def repeated_hashes(hashes: Iterable[pl.Series]) -> pl.Series:
-    values = np.concatenate([np.empty(0, np.uint64), *(part.to_numpy() for part in hashes)])
-    values.sort()
-    return pl.Series(values[1:][values[1:] == values[:-1]]).unique()
+def repeated_keys(parts: Iterable[pl.Series]) -> pl.Series:
+    arrays = [chunk.to_numpy() for part in parts for chunk in part.get_chunks() if len(chunk)]
+    if not arrays or _are_dense_and_distinct(arrays):
+        return pl.Series(dtype=pl.Int64)
+    keys = np.concatenate(arrays)
+    keys.sort()
+    return pl.Series(keys[1:][keys[1:] == keys[:-1]]).unique()
+
+
+def _are_dense_and_distinct(arrays: Sequence[NDArray[np.int64]]) -> bool:
+    """Serial numbers can be ticked off in a list, which is several times faster than sorting them."""
+    least, most = min(int(keys.min()) for keys in arrays), max(int(keys.max()) for keys in arrays)
+    rows = sum(map(len, arrays))
+    if most - least > 8 * rows:
+        return False
+    seen = np.zeros(most - least + 1, dtype=bool)
+    for keys in arrays:
+        seen[keys - least] = True
+    return bool(np.count_nonzero(seen) == rows)
 
 
 def repeat_problems(layout: Layout, source: Source, suspects: pl.Series) -> list[str]:
@@ -49,7 +68,7 @@ def repeat_problems(layout: Layout, source: Source, suspects: pl.Series) -> list
     found = []
     for batch in source.table.batches([source.id]):
         ids = id_keys(layout, batch[source.id])
-        found.append(ids.filter(ids.hash().is_in(suspects.implode())).drop_nulls())
+        found.append(ids.filter(repeat_keys(ids).is_in(suspects.implode())).drop_nulls())
     ids = pl.concat(found)
     repeated = ids.filter(ids.is_duplicated()).unique(maintain_order=True)
     if repeated.is_empty():

@@ -97,9 +97,11 @@ def _named(table: Table, free: Sequence[str], known: KnownClasses) -> Scores | N
 def _prefix(table: Table, columns: Sequence[str], labels: set[str], declared: tuple[str, ...]) -> str | None:
     """What comes before the class name in the most columns: nothing, `p_`, `.pred_` or the like."""
     keys = {column_key(label) for label in labels} | {str(index) for index in range(len(declared))}
+    # A name may be spelt a little longer in a column, as 1 is in `p_1.0`.
+    lengths = {len(name) + extra for name in keys | labels for extra in range(3)} - {0}
     named: dict[str, int] = defaultdict(int)
     for column in columns:
-        for cut in range(len(column)):
+        for cut in (len(column) - length for length in lengths if length <= len(column)):
             ending = column[cut:]
             named[column[:cut]] += ending[0] not in " ._" and column_key(class_name(ending)) in keys
     most = max(named.values(), default=0)

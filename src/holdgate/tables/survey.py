@@ -2,7 +2,6 @@
 
 from collections import Counter
 from collections.abc import Callable, Iterator, Sequence
-from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any, Protocol
@@ -16,12 +15,13 @@ from holdgate.tables import matching
 from holdgate.tables.cells import as_text
 from holdgate.tables.layout import Layout, Source
 from holdgate.tables.rows import CONFIDENCE, GROUP, ID, ROW, SLICE_PREFIX, TIED, UNUSABLE, narrowed, source_batches
-from holdgate.tables.tally import Tally, Values, added, distinct_values, grouped, tallied
+from holdgate.tables.tally import Tally, Values, added, distinct_values, grouped, mistakes_in, spelt, tallied
 
 MAX_SLICE_VALUES = 10_000
 _BUCKET_BYTES = 400_000_000
 _GROUPED_ROWS = 100_000
-_HASH = "hash"
+_HELD_GROUPS = 250_000
+_KEY = "key"
 
 Progress = Callable[[int], None]
 
@@ -110,31 +110,45 @@ def surveyed(layout: Layout, workers: Workers, *, scoring: bool, mistakes: bool)
 
 
 def read_shard(job: Job, source: Source, part: Path | pl.DataFrame, progress: Progress | None = None) -> _Shard:
-    """A lone table is counted as it streams by, and only its ids' hashes are kept. Others wait for the join."""
+    """A lone table is counted as it streams by, and only its ids' keys are kept. Others wait for the join."""
     layout, reading = job.layout, Reading()
     alone = len(layout.sources) == 1
     buckets: list[list[pl.DataFrame]] = [[] for _ in range(job.buckets)]
-    for rows in _ahead(_narrowed_batches(layout, source, part)):
+    groups: list[pl.DataFrame] = []
+    for rows in _narrowed_batches(layout, source, part):
         if source.id is None:
             rows = rows.with_row_index(ROW, reading.rows + 1)
-        sound = UNUSABLE not in rows.columns and not any(rows[c].has_nulls() for c in {ID, GROUP} & {*rows.columns})
-        rows = rows.drop(UNUSABLE, strict=False)
-        rows = rows if alone else _compact(rows)
-        groups = grouped(layout, rows.drop(GROUP, strict=False) if not alone else rows)
-        mistakes = job.mistakes and not reading.tally.has_enough_mistakes
-        tally = tallied(layout, rows, groups, mistakes=mistakes) if alone and job.scoring else Tally()
-        reading.add(Reading(rows.height, sound, distinct_values(groups), tally))
-        _refuse_too_many(source, reading.values)
+        reading.rows += rows.height
+        reading.sound &= UNUSABLE not in rows.columns and not any(
+            rows[c].has_nulls() for c in {ID, GROUP} & {*rows.columns}
+        )
+        rows = rows.drop(UNUSABLE, strict=False) if alone else _compact(rows)
+        groups.append(grouped(rows if alone else rows.drop(GROUP, strict=False)))
+        if sum(part.height for part in groups) > _HELD_GROUPS:
+            _take_in(job, source, reading, groups)
+        if alone and job.mistakes and not reading.tally.has_enough_mistakes:
+            reading.tally = added([reading.tally, mistakes_in(layout, rows)])
         if source.id:
-            hashes = rows[ID].hash().rename(_HASH)
-            kept = hashes.to_frame() if alone else rows
-            for number, share in matching.dealt(kept, hashes, job.buckets).items():
+            keys = matching.repeat_keys(rows[ID]).rename(_KEY)
+            for number, share in matching.dealt(keys.to_frame() if alone else rows, keys, job.buckets).items():
                 buckets[number].append(share)
         elif not alone:
             buckets[0].append(rows)
         if progress:
             progress(rows.height)
+    if groups:
+        _take_in(job, source, reading, groups)
     return reading, [bucket or [_none_of(layout, source)] for bucket in buckets]
+
+
+def _take_in(job: Job, source: Source, reading: Reading, groups: list[pl.DataFrame]) -> None:
+    """Move the groups of several batches into the reading at once, since each small step has a fixed cost."""
+    together = spelt(job.layout, pl.concat(groups, how="vertical_relaxed"))
+    groups.clear()
+    reading.add(Reading(values=distinct_values(together)))
+    _refuse_too_many(source, reading.values)
+    if job.scoring and len(job.layout.sources) == 1:
+        reading.add(Reading(tally=tallied(job.layout, together)))
 
 
 def _narrowed_batches(layout: Layout, source: Source, part: Path | pl.DataFrame) -> Iterator[pl.DataFrame]:
@@ -149,17 +163,9 @@ def _narrowed_batches(layout: Layout, source: Source, part: Path | pl.DataFrame)
         yield pl.concat(held, how="diagonal_relaxed")
 
 
-def _ahead(batches: Iterator[pl.DataFrame]) -> Iterator[pl.DataFrame]:
-    """Read the next batch while this one is counted."""
-    with ThreadPoolExecutor(1) as reader:
-        coming = reader.submit(next, batches, None)
-        while (batch := coming.result()) is not None:
-            coming = reader.submit(next, batches, None)
-            yield batch
-
-
 def _compact(rows: pl.DataFrame) -> pl.DataFrame:
     """Labels that wait for the join take four bytes each, and are of one type whatever their shard's was."""
+    rows = rows.drop(UNUSABLE, strict=False)
     names = [name for name in rows.columns if name not in (ID, ROW, GROUP, CONFIDENCE, TIED)]
     return rows.with_columns(as_text(rows[name]).cast(pl.Categorical) for name in names)
 
@@ -167,8 +173,8 @@ def _compact(rows: pl.DataFrame) -> pl.DataFrame:
 def _none_of(layout: Layout, source: Source) -> pl.DataFrame:
     """An empty frame with the columns that a bucket of this source would have."""
     if len(layout.sources) == 1:
-        return pl.DataFrame(schema={_HASH: pl.UInt64})
-    return _compact(narrowed(layout, source, source.table.head.head(1)).drop(UNUSABLE, strict=False).clear())
+        return pl.DataFrame(schema={_KEY: pl.Int64})
+    return _compact(narrowed(layout, source, source.table.head.head(1)).clear())
 
 
 def _reading(shard: _Shard) -> Reading:
@@ -190,16 +196,19 @@ def _match(job: Job, tables: Sequence[Sequence[list[pl.DataFrame]]]) -> _Bucket:
     layout = job.layout
     pieces = [[frame for shard in table for frame in shard] for table in tables]
     if len(pieces) == 1:
-        return [matching.repeated_hashes(frame[_HASH] for frame in pieces[0])], [], Tally()
+        return [matching.repeated_keys(frame[_KEY] for frame in pieces[0])], [], Tally()
     frames = [pl.concat(frames) for frames in pieces]
-    suspects = [matching.repeated_hashes([frame[ID].hash()] if ID in frame.columns else []) for frame in frames]
+    suspects = [
+        matching.repeated_keys([matching.repeat_keys(frame[ID])] if ID in frame.columns else []) for frame in frames
+    ]
     if any(len(hashes) and frame[ID].is_duplicated().any() for hashes, frame in zip(suspects, frames, strict=True)):
         # A join on repeated ids could be as large as the product of the tables.
         return suspects, matching.unmatched(layout, frames) if layout.by_id else [], Tally()
     rows, gaps = matching.joined(layout, frames)
     if rows is None or not job.scoring:
         return suspects, gaps, Tally()
-    return suspects, [], tallied(layout, rows, grouped(layout, rows), mistakes=job.mistakes)
+    tally = tallied(layout, spelt(layout, grouped(rows)))
+    return suspects, [], added([tally, mistakes_in(layout, rows)]) if job.mistakes else tally
 
 
 def _refuse_too_many(source: Source, values: Values) -> None:

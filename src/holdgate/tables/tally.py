@@ -1,7 +1,7 @@
 """Counts of rows by what is true and what was predicted. Tallies add up across batches and machines."""
 
 from collections import Counter
-from collections.abc import Iterable
+from collections.abc import Sequence
 from dataclasses import dataclass, field
 
 import polars as pl
@@ -17,7 +17,6 @@ from holdgate.tables.rows import (
     SLICE_PREFIX,
     TIED,
     TRUTH,
-    UNUSABLE,
     label_columns,
     rank_columns,
 )
@@ -44,20 +43,19 @@ class Tally:
         return _are_enough(self.mistakes)
 
 
-def added(tallies: Iterable[Tally]) -> Tally:
-    parts = [tally for tally in tallies if tally.cells]
-    if not parts:
-        return Tally()
-    cells = {name: _summed(pl.concat(part.cells[name] for part in parts)) for name in parts[0].cells}
-    found = [part.mistakes for part in parts if part.mistakes is not None]
-    return Tally(cells, sum(part.tied_rows for part in parts), _worst(pl.concat(found)) if found else None)
+def added(tallies: Sequence[Tally]) -> Tally:
+    parts = [tally.cells for tally in tallies if tally.cells]
+    cells = {name: _summed(pl.concat(part[name] for part in parts)) for name in parts[0]} if len(parts) > 1 else None
+    found = [tally.mistakes for tally in tallies if tally.mistakes is not None]
+    mistakes = _worst(pl.concat(found)) if found else None
+    return Tally(cells or next(iter(parts), {}), sum(tally.tied_rows for tally in tallies), mistakes)
 
 
-def grouped(layout: Layout, rows: pl.DataFrame) -> pl.DataFrame:
-    """The distinct rows with their counts, and with each label in its one spelling."""
-    keys = [name for name in rows.columns if name not in (ID, ROW, CONFIDENCE, UNUSABLE)]
+def grouped(rows: pl.DataFrame) -> pl.DataFrame:
+    """The distinct rows with their counts. Only these few are then `spelt`."""
+    keys = [name for name in rows.columns if name not in (ID, ROW, CONFIDENCE)]
     groups = rows.lazy().group_by(pl.selectors.by_name(keys)).len(COUNT).cast({COUNT: pl.Int64})
-    return _spelt(layout, groups.collect(engine="streaming"))
+    return groups.collect(engine="streaming")
 
 
 def distinct_values(groups: pl.DataFrame) -> Values:
@@ -68,7 +66,7 @@ def distinct_values(groups: pl.DataFrame) -> Values:
     }
 
 
-def tallied(layout: Layout, rows: pl.DataFrame, groups: pl.DataFrame, *, mistakes: bool) -> Tally:
+def tallied(layout: Layout, groups: pl.DataFrame) -> Tally:
     ranks = {
         RANK[role]: pl.coalesce(
             *(pl.when(pl.col(name) == pl.col(TRUTH)).then(place) for place, name in enumerate(names, 1)), 0
@@ -81,10 +79,10 @@ def tallied(layout: Layout, rows: pl.DataFrame, groups: pl.DataFrame, *, mistake
     for name in _slice_columns(groups):
         cells[name] = _summed(groups.select(pl.selectors.by_name(name), *keys, COUNT, **ranks))
     tied = int(groups.filter(TIED)[COUNT].sum()) if TIED in groups.columns else 0
-    return Tally(cells, tied, _mistakes(layout, rows) if mistakes else None)
+    return Tally(cells, tied)
 
 
-def _mistakes(layout: Layout, rows: pl.DataFrame) -> pl.DataFrame:
+def mistakes_in(layout: Layout, rows: pl.DataFrame) -> Tally:
     predicted = PREDICTED["predictions"]
     shown = [ID if ID in rows.columns else ROW, TRUTH, predicted, CONFIDENCE, *_slice_columns(rows)]
     chosen = rows.select(pl.selectors.by_name(shown, require_all=False))
@@ -92,10 +90,10 @@ def _mistakes(layout: Layout, rows: pl.DataFrame) -> pl.DataFrame:
     for part in chosen.iter_slices(10 * MAX_MISTAKES):
         if part.schema[TRUTH] == part.schema[predicted]:
             part = part.filter(pl.col(TRUTH) != pl.col(predicted))
-        found = [_worst(pl.concat([*found, _spelt(layout, part).filter(pl.col(TRUTH) != pl.col(predicted))]))]
+        found = [_worst(pl.concat([*found, spelt(layout, part).filter(pl.col(TRUTH) != pl.col(predicted))]))]
         if _are_enough(found[0]):
             break
-    return found[0] if found else _spelt(layout, chosen)
+    return Tally(mistakes=found[0] if found else None)
 
 
 def _worst(mistakes: pl.DataFrame) -> pl.DataFrame:
@@ -109,7 +107,8 @@ def _are_enough(mistakes: pl.DataFrame | None) -> bool:
     return mistakes is not None and mistakes.height >= MAX_MISTAKES and CONFIDENCE not in mistakes.columns
 
 
-def _spelt(layout: Layout, frame: pl.DataFrame) -> pl.DataFrame:
+def spelt(layout: Layout, frame: pl.DataFrame) -> pl.DataFrame:
+    """With each label, and each value of a slice, in its one spelling."""
     return frame.with_columns(
         *(as_labels(frame[name], layout.classes) for name in label_columns(frame)),
         *(as_labels(frame[name]).fill_null("") for name in _slice_columns(frame)),
