@@ -48,7 +48,8 @@ def figure(value: float | None, *beside: float | None) -> str:
         return "n/a"
     # A model with errors must not show as perfect, with or without a gate.
     marks = [1.0, *(mark for mark in beside if mark is not None)]
-    for digits in range(3, 17):
+    is_near = any(0 < abs(value - mark) < 0.00099 for mark in marks)
+    for digits in range(4 if is_near else 3, 17):
         shown = round(value, digits)
         if all((shown > mark, shown < mark) == (value > mark, value < mark) for mark in marks):
             return f"{shown + 0.0:.{digits}f}"

@@ -74,8 +74,8 @@ def judged_gate(trial: Trial, risks: Risks | None, min_support: int | None) -> G
             low, high = trial.bounds(risks)
         if obstacle := reasons.unmeasurable(trial, min_support, needs_bounds=risks is not None):
             verdict, (reason, more_rows) = "INCONCLUSIVE", obstacle
-        elif risks and low is not None and high is not None:
-            verdict, reason = trial.verdict_between(low, high), reasons.findings(trial)
+        elif risks and trial.estimate.value is not None and low is not None and high is not None:
+            verdict, reason = trial.verdict_of(trial.estimate.value, low, high), reasons.findings(trial)
             if verdict == "INCONCLUSIVE":
                 advice, more_rows = reasons.what_would_settle(trial, risks)
                 reason += f"; {advice}"

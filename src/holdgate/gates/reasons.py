@@ -66,8 +66,8 @@ def what_would_settle(trial: Trial, risks: Risks) -> tuple[str, int | None]:
     """For a gate whose bounds straddle the threshold."""
     estimate = trial.estimate
     assert estimate.value is not None
-    value = float(estimate.value)
-    if estimate.value == exact(trial.threshold):
+    exactly, value = estimate.value, float(estimate.value)
+    if exactly == exact(trial.threshold):
         if trial.limit == "max_drop" and not trial.threshold:
             return (
                 "equal models never pass max_drop 0; a margin of 0.05 takes 59 rows, and 0.01 takes 300",
@@ -83,7 +83,7 @@ def what_would_settle(trial: Trial, risks: Risks) -> tuple[str, int | None]:
         rows = plan(gate, rate, 1 - alpha).rows
     else:
         rows = rows_to_settle(
-            estimate.rows, lambda by: trial.verdict_between(*trial.bounds(risks, by)) != "INCONCLUSIVE"
+            estimate.rows, lambda by: trial.verdict_of(exactly, *trial.bounds(risks, by)) != "INCONCLUSIVE"
         )
     if rows is None:
         return "no practical number of rows would settle it", None

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
+from fractions import Fraction
 from functools import cached_property
 
 from holdgate.config.params import Limit, Rules
@@ -52,10 +53,12 @@ class Trial:
 
     @property
     def is_met(self) -> bool:
-        """By the plain value, compared exactly."""
-        value, threshold = self.estimate.value, exact(self.threshold)
-        assert value is not None
-        return value >= threshold if self.limit == "min" else value <= threshold
+        """By the plain value."""
+        assert self.estimate.value is not None
+        return self._meets(self.estimate.value)
+
+    def _meets(self, value: Fraction) -> bool:
+        return value >= exact(self.threshold) if self.limit == "min" else value <= exact(self.threshold)
 
     def bounds(self, risks: Risks, scale: float = 1) -> tuple[float, float]:
         bounds = self.estimate.bounds
@@ -63,13 +66,13 @@ class Trial:
         alphas = (risks.false_pass, risks.false_fail)[:: 1 if self.limit == "min" else -1]
         return bounds.low(alphas[0], scale), bounds.high(alphas[1], scale)
 
-    def verdict_between(self, low: float, high: float) -> Verdict:
+    def verdict_of(self, value: Fraction, low: float, high: float) -> Verdict:
         if self.limit == "min":
             clears, misses = low >= self.threshold, high < self.threshold
         else:
             clears, misses = high <= self.threshold, low > self.threshold
         # A bias correction can put a bound beyond the value itself. Confidence never rescues a missed gate.
-        return "PASS" if clears and self.is_met else "FAIL" if misses else "INCONCLUSIVE"
+        return "PASS" if clears and self._meets(value) else "FAIL" if misses else "INCONCLUSIVE"
 
 
 def trials(

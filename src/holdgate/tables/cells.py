@@ -92,7 +92,7 @@ def as_matrix(batch: pl.DataFrame, columns: Sequence[str], width: int, decimal_c
     """Rows by classes, with NaN for a score that is missing or no number, or a list of the wrong length."""
     if len(columns) == width:
         cells = batch[list(columns)]
-        if set(cells.dtypes) not in ({pl.Float32}, {pl.Float64}):
+        if set(cells.dtypes) not in ({pl.Float32()}, {pl.Float64()}):
             cells = pl.DataFrame([as_numbers(column, decimal_comma) for column in cells])
         return cells.to_numpy(order="c")
     values = batch[columns[0]]

@@ -22,6 +22,9 @@ from holdgate.tables.delimited import (
 from holdgate.tables.header import column_names, find_header, named_row
 from holdgate.tables.shard import HEAD_ROWS, ONLY_COLUMN, ReadOptions, Shard, batch_rows, in_memory
 
+_COLUMNS_AT_ONCE = 200
+_BATCHES_AT_ONCE = 14
+
 Reader = Callable[[Path, ReadOptions], Shard]
 
 
@@ -41,9 +44,23 @@ def _scanned(scan: pl.LazyFrame) -> Shard:
 
     def batches(columns: Sequence[str], _numbers: Collection[str]) -> Iterator[pl.DataFrame]:
         chosen = scan.select(pl.selectors.by_name(columns))
-        yield from chosen.collect_batches(chunk_size=batch_rows(chosen))
+        size = batch_rows(chosen)
+        if len(columns) <= _COLUMNS_AT_ONCE:
+            yield from chosen.collect_batches(chunk_size=size)
+            return
+        step = _BATCHES_AT_ONCE * size
+        for start in range(0, scan.select(pl.len()).collect().item(), step):
+            yield from _wide_slice(scan, columns, start, step).iter_slices(size)
 
-    return Shard(column_names(names), lambda: scan.head(HEAD_ROWS).collect(engine="in-memory"), batches)
+    columns = column_names(names)
+    return Shard(columns, lambda: _wide_slice(scan, columns, 0, HEAD_ROWS), batches)
+
+
+def _wide_slice(scan: pl.LazyFrame, columns: Sequence[str], start: int, rows: int) -> pl.DataFrame:
+    """A few columns at a time, since polars would hold whole row groups, which can be gigabytes of scores."""
+    parts = (columns[first : first + _COLUMNS_AT_ONCE] for first in range(0, len(columns), _COLUMNS_AT_ONCE))
+    frames = [scan.select(pl.selectors.by_name(part)).slice(start, rows).collect() for part in parts]
+    return pl.DataFrame([column for frame in frames for column in frame])
 
 
 def from_frame(frame: pl.DataFrame) -> Shard:

@@ -73,6 +73,7 @@ def find_header(grid: Grid, names: Sequence[str], *, header_expected: bool = Tru
     if number is None:
         widest = max(_filled(grid[number]) for number in filled)
         number = next(number for number in filled if _filled(grid[number]) >= max(min(2, widest), widest - 1))
+    _refuse_rows_above(grid, number)
     cells = list(grid[number])
     below = [row for row in grid[number + 1 :] if _filled(row)]
     if len(cells) == width - 1 and _are_row_names(below, width):
@@ -95,7 +96,25 @@ def _filled(row: Sequence[str]) -> int:
 
 
 def _recurs(grid: Grid, number: int, place: int) -> bool:
-    return any(place < len(row) and row[place] == grid[number][place] for row in grid[number + 1 :])
+    """A whole header that comes again, as in files that were joined, is still the header."""
+    row = grid[number]
+    below = [other for other in grid[number + 1 :] if other != row or len(set(row)) == 1]
+    return any(place < len(other) and other[place] == row[place] for other in below)
+
+
+def _refuse_rows_above(grid: Grid, number: int) -> None:
+    """Titles are passed over, but a row like those under the header must not be."""
+    header, below = grid[number], grid[number + 1 :]
+    for line, row in enumerate(grid[:number], 1):
+        if _filled(row) == _filled(header) > 1 and (
+            not below
+            or any(
+                cell.strip() and cell in other[place : place + 1] for other in below for place, cell in enumerate(row)
+            )
+        ):
+            raise InputError(
+                f"line {line} looks like data, but the header is on line {number + 1}. Put the header first."
+            )
 
 
 def _are_row_names(rows: Grid, width: int) -> bool:

@@ -58,9 +58,7 @@ def _listed(table: Table, lists: Sequence[str], declared: tuple[str, ...]) -> Sc
         raise InputError(f"{table.name}: {listed(lists)} could each hold the scores. Name one with --scores.")
     values = as_lists(table.head[lists[0]])
     width = int(values.list.len().drop_nulls().mode().max() or 0)  # type: ignore[arg-type]
-    cells = values.explode().drop_nulls()
-    whole = bool((cells == cells.cast(pl.Float64).round()).all())
-    if width < 2 or (whole and not (values.list.sum() == 1).all() and cells.dtype != pl.Float32):
+    if width < 2 or _are_labels(table.head[lists[0]], values):
         raise InputError(
             f"{table.name}: {quoted(lists[0])} holds several labels in a row, and multi-label data is not "
             "supported. Give one label or one score a class; ranked guesses go in repeated --pred columns."
@@ -71,6 +69,14 @@ def _listed(table: Table, lists: Sequence[str], declared: tuple[str, ...]) -> Sc
             "List every class in --classes, in the order of the scores."
         )
     return Scores((lists[0],), declared or tuple(map(str, range(width))))
+
+
+def _are_labels(written: pl.Series, lists: pl.Series) -> bool:
+    """Lists of integers are labels, and so are several ones among zeros. One-hot rows are scores."""
+    cells, totals = lists.explode().drop_nulls(), lists.list.sum()
+    if cells.cast(pl.Float64).is_in([0.0, 1.0]).all():
+        return bool((totals > 1).any())
+    return not written.str.contains(r"[.eE]").any() if written.dtype == pl.String else cells.dtype.is_integer()
 
 
 def _named(table: Table, free: Sequence[str], known: KnownClasses) -> Scores | None:

@@ -1,0 +1,76 @@
+import numpy as np
+import polars as pl
+import pytest
+from support import cli, refusal, report, table
+
+import holdgate
+
+
+@pytest.mark.parametrize(
+    ("true", "predicted", "classes", "accuracy"),
+    [
+        ("NA None EU null", "NA NA EU EU", 4, 0.5),
+        ("01 1 02 2", "1 1 02 02", 4, 0.5),
+        ("1 0 1", "1.0 0.0 0.0", 2, 2 / 3),
+        ([" cat ", "cat"], ["cat", "cat "], 1, 1),
+        (["caf\u00e9"], ["cafe\u0301"], 1, 1),
+        ("cat Cat", "cat cat", 2, 0.5),
+    ],
+)
+def test_what_counts_as_one_class(true, predicted, classes, accuracy):
+    found = report(table(y_true=true, y_pred=predicted))
+    assert (len(found["classes"]), found["metrics"]["accuracy"]["value"]) == (classes, accuracy)
+
+
+def test_labels_that_look_missing_earn_a_warning_unless_declared():
+    rows = table(y_true="NA None EU null", y_pred="NA NA EU EU")
+    assert "look like missing values" in cli("check", rows).out
+    assert "look like missing values" not in cli("check", rows, "--classes", "NA,None,EU,null").out
+
+
+def test_true_labels_that_differ_in_case_earn_a_warning():
+    assert "'Cat' and 'cat'" in cli("check", table(y_true="cat Cat", y_pred="cat cat")).out
+
+
+@pytest.mark.parametrize(
+    ("true", "predicted", "said"),
+    [
+        ("1 0 1", "True False False", "no label in common"),
+        ("cat dog", "Cat dog", "predicts 'Cat', which predictions.csv spells 'cat'"),
+        ("a b a", ["a", "", " "], "'y_pred' is empty in 2 rows (first: row 2, 3)"),
+        (["a", "", "b"], "a a b", "'y_true' is empty in 1 row (first: row 2)"),
+        ("a b a;b", "a b a", "multi-label data is not supported"),
+        ("a b a", ["a", "b", "['a', 'b']"], "multi-label data is not supported"),
+    ],
+)
+def test_labels_that_cannot_be_scored_are_explained(true, predicted, said):
+    assert said in refusal(table(y_true=true, y_pred=predicted))
+
+
+def test_one_hot_labels_are_refused():
+    with pytest.raises(holdgate.InputError, match="multi-label"):
+        holdgate.check([0, 1], labels=np.eye(2))
+
+
+@pytest.mark.parametrize("cell", ["nan", "", "inf", "high"])
+def test_a_score_that_is_no_number_is_explained(cell):
+    said = refusal(table(label="a b a", p_a=["0.9", cell, "0.8"], p_b="0.1 0.9 0.2"))
+    assert "in 1 row (first: row 2)" in said
+
+
+def test_integers_index_the_declared_classes():
+    found = report(table(y_true="0 1 2", y_pred="0 1 1"), "--classes", "low,mid,high")
+    assert {name: part["recall"]["value"] for name, part in found["classes"].items()} == {"low": 1, "mid": 1, "high": 0}
+
+
+def test_twenty_one_thousand_classes():
+    true = np.arange(21_000)
+    result = holdgate.check(np.where(true % 10, true, true + 1), labels=true, gates={"macro_f1": {"min": 0.8}})
+    assert (result.passed, len(result.confusion), result.metrics["accuracy"].value) == (True, 21_000, 0.9)
+
+
+def test_the_limits_are_refused_by_name():
+    with pytest.raises(holdgate.InputError, match="more than 100,000 classes"):
+        holdgate.check(np.arange(100_001), labels=np.arange(100_001))
+    with pytest.raises(holdgate.InputError, match="more than 10,000 values"):
+        holdgate.check(pl.DataFrame({"user": range(10_001), "label": "a", "pred": "a"}), slice="user")
