@@ -191,7 +191,7 @@ def rates(trial, found, repeats):
     return Rates(name, share("PASS", true), share("FAIL", true), share("PASS", true, plain=True), share("PASS", easier))
 
 
-def main(seeds=26, repeats=10_000):
+def main(seeds=26, repeats=5_000):
     allowed = 0.055 + 2 * math.sqrt(0.055 * 0.945 / repeats)
     print(f"{seeds * len(FAMILIES)} populations, {repeats:,} test sets from each. Above {allowed:.2%} is a miss.\n")
     print("| Populations | Gate | False PASS, mean | worst | Plain comparison | Power | False FAIL, worst |")

@@ -1,6 +1,7 @@
 import numpy as np
 import polars as pl
 import pytest
+from scipy.stats import beta
 from support import WORKED, cli, from_matrix, matrix_table, params, refusal, report, table
 
 import holdgate
@@ -150,8 +151,6 @@ def test_rows_that_err_together_widen_the_bounds():
         assert grouped.metrics[name].low < alone.metrics[name].low - 0.1
     rate, spread = 180 / 210, (18 * (10 - 10 * 180 / 210) ** 2 + 3 * (10 * 180 / 210) ** 2) / 210**2
     size = rate * (1 - rate) / spread
-    from scipy.stats import beta
-
     assert grouped.metrics["accuracy"].low == pytest.approx(beta.ppf(0.05, rate * size, (1 - rate) * size))
 
 

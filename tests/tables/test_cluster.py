@@ -11,6 +11,8 @@ import pytest
 from distributed import Client, LocalCluster
 from support import cli, params, refusal, report, write
 
+pytestmark = pytest.mark.xdist_group("cluster")
+
 SHARDS, ROWS = 24, 500
 FLAGS = ("--labels", "labels", "--slice", "site")
 

@@ -132,9 +132,10 @@ class Branch:
                 'Put them back with `holdgate ledger restore --reason "..."`, and protect the branch.'
             )
         ledger = stored.plus(self.known_here())
-        if self.remote and tip and not lost:
-            self.git.run("update-ref", _SHARED, tip)
-            if not stored.lacks(ledger):
+        if self.remote and tip and not lost and self.git.commit_of(_SHARED) != tip:
+            if stored.lacks(ledger):
+                self.git.run("update-ref", _SHARED, tip)
+            else:
                 self._remember(tip)
         return tip, stored, ledger
 

@@ -1,0 +1,83 @@
+"""A test set is its rows."""
+
+import polars as pl
+import pytest
+from support import Team, cli, label_of, ledger, params, release, table, used, write
+
+from holdgate.tables import samples
+
+pytestmark = pytest.mark.usefixtures("team")
+
+
+@pytest.mark.parametrize(("rows", "share"), [(range(20, 120), "100%"), (range(59, 179), "51%")])
+def test_a_set_of_mostly_known_rows_shares_the_budget(rows, share):
+    assert release(20).code == 1
+    done = release(0, rows=rows)
+    assert (done.code, f"{share} of its rows were known" in done.err, "grant" in done.err) == (4, True, True)
+    assert used() == [1]
+
+
+def test_a_set_of_half_new_rows_has_its_own_budget():
+    release(20)
+    assert (release(0, rows=range(60, 180)).code, used()) == (0, [1, 1])
+    first = ledger()["test_sets"][0]["fingerprint"][:8]
+    assert f"--test-set {first}" in release(1).err
+    cli("ledger", "grant", 1, "--test-set", first, "--reason", "agreed")
+    assert (release(1).code, used()) == (0, [2, 1])
+
+
+def test_a_sample_of_the_hashes_is_enough(monkeypatch):
+    monkeypatch.setattr(samples, "SAMPLE_SIZE", 200)
+    release(0, rows=range(5000))
+    assert [release(1, rows=rows).code for rows in (range(1000, 6000), range(4000, 9000))] == [4, 0]
+
+
+def test_dropping_the_ids_gives_no_new_budget():
+    release(20)
+    labels = [label_of(row) for row in range(120)]
+    assert cli("release", table(pred=labels), "--labels", table("bare.csv", label=labels)).code == 4
+
+
+def test_another_project_has_its_own_budget_and_is_warned_of_the_overlap():
+    release(20)
+    params("other", gates=Team.GATES)
+    done = release(0, cwd="other")
+    assert (done.code, "overlaps that of another project" in done.out) == (0, True)
+    assert (used(), used("other"), ledger("other")["project"]) == ([1], [1], "other")
+
+
+def test_another_params_file_is_not_another_project():
+    release(20)
+    assert release(0, "--params", write("configs/gates.yaml", "gates: {accuracy: {min: 0.9}}")).code == 4
+
+
+def split_and_release(rows=range(400), prefix="u", seed=0, labels="data/test/labels.parquet"):
+    path = table("rows.csv", id=[f"{prefix}{row}" for row in rows], size=rows, label=[label_of(row) for row in rows])
+    params(gates=Team.GATES, data={"path": path}, split={"seed": seed})
+    assert cli("split").code == 0
+    return release_against(labels)
+
+
+def release_against(labels):
+    guesses = pl.read_parquet(labels).select("id", prediction="label")
+    return cli("release", write("guesses.csv", guesses.write_csv()), "--labels", labels)
+
+
+@pytest.mark.parametrize("change", [{"seed": 1}, {"prefix": "renamed-"}, {"rows": range(500)}, {"rows": range(200)}])
+def test_splitting_the_same_rows_again_gives_no_new_budget(change):
+    assert split_and_release().code == 0
+    assert (split_and_release(**change).code, used()) == (4, [1])
+
+
+def test_enough_new_data_gives_a_new_budget():
+    split_and_release()
+    assert (split_and_release(range(1200)).code, used()) == (0, [1, 1])
+
+
+def test_a_project_releases_on_its_whole_test_set_and_on_nothing_else():
+    assert "trained or tuned on" in split_and_release(labels="data/splits/validation.parquet").err
+    trimmed = pl.read_parquet("data/test/labels.parquet").head(60)
+    for path in ("easy.parquet", "data/test/labels.parquet"):
+        trimmed.write_parquet(path)
+        assert "not the set that was sealed" in release_against(path).err
+    assert used() == []

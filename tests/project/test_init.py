@@ -1,0 +1,66 @@
+import sys
+import zipfile
+from pathlib import Path
+
+import pytest
+from support import ROOT, cli, edit, sh, table, write
+
+import holdgate
+from holdgate.starter.files import PROJECT_FILES
+
+
+def contents():
+    return {path: path.read_bytes() for path in Path().rglob("*") if path.is_file() and ".git" not in path.parts}
+
+
+def test_the_wheel_has_one_name_and_the_whole_project(tmp_path):
+    sh(f"{sys.executable} -m hatchling build -t wheel -d {tmp_path}", ROOT)
+    (wheel,) = tmp_path.glob("*.whl")
+    names = zipfile.ZipFile(wheel).namelist()
+    assert {name.split("/")[0] for name in names if ".dist-info" not in name} == {"holdgate"}
+    assert {name.partition("starter/project/")[2] for name in names} == {"", *PROJECT_FILES}
+    zipfile.ZipFile(wheel).extractall("site")
+    sh("python -m holdgate init new --ci github", PYTHONPATH="site")
+    assert Path("new/pipeline/train.py").read_bytes() == (ROOT / "pipeline/train.py").read_bytes()
+
+
+def test_own_data_get_starter_gates_and_a_shared_ledger():
+    table("train.csv", Text="a b", Category="x y")
+    table("test.csv", text="c d", category="x y")
+    assert cli("init", "--data", "train.csv", "--test", "test.csv", "--label", "category").code == 0
+    found = holdgate.load_params()
+    assert (found.data.path, found.data.label, found.data.test) == ("train.csv", "Category", "test.csv")
+    assert (found.evidence.confidence, found.ledger.remote, list(found.gates)) == (None, None, ["macro_f1", "recall"])
+    assert "digits" not in Path("dvc.yaml").read_text()
+    assert "${data.test}" in Path("dvc.yaml").read_text()
+
+
+def test_a_misspelt_column_is_heard_of_before_anything_is_written():
+    done = cli("init", "--data", table("rows.csv", text="a", category="x"), "--label", "categry")
+    assert (done.code, "Did you mean 'category'?" in done.err, list(contents())) == (2, True, [Path("rows.csv")])
+
+
+def test_nothing_is_overwritten():
+    sh("git init -q")
+    write("params.yaml", "mine: 1")
+    write(".gitignore", "mine")
+    before = contents()
+    done = cli("init")
+    assert (done.code, "holdgate init classifier" in done.err, contents()) == (2, True, before)
+
+    write("classifier/.gitignore", "mine")
+    assert cli("init", "classifier").code == 0
+    assert Path("classifier/.gitignore").read_text().startswith("mine\n")
+    assert "train" in sh("dvc stage list", "classifier").out
+
+    edit("classifier/pipeline/train.py", "MOST_CATEGORIES = 100", "MOST_CATEGORIES = 7")
+    write(".gitlab-ci.yml", "mine: {}")
+    before = contents()
+    done = cli("init", "classifier", "--ci", "gitlab")
+    assert before.items() < contents().items()
+    assert all(note in done.out for note in (".gitlab/holdgate.yml", "ledger.remote: origin"))
+
+
+@pytest.mark.parametrize("flags", [("--label", "x"), ("--ci", "jenkins"), ("--data", "absent.csv")])
+def test_misuse_writes_nothing(flags):
+    assert (cli("init", *flags).code, contents()) == (2, {})
