@@ -27,6 +27,12 @@ def quoted(text: object) -> str:
     return f"'{shortened(text)}'"
 
 
+def named(label: object) -> str:
+    """A class in a sentence, where a bare number would read as a count."""
+    name = shortened(label)
+    return f"class {name}" if name.lstrip("-").isdigit() else name
+
+
 def listed(values: Collection[object], most: int = 5) -> str:
     """`a, b, c and 4 more`."""
     shown = ", ".join(shortened(value) for value in islice(values, most))

@@ -84,12 +84,7 @@ def test_a_look_in_a_throwaway_experiment_is_kept():
 
 def test_plots_show_true_counts():
     plots = json.loads(sh("dvc plots diff HEAD --json").out)["data"]
-    ((confusion,), (recall,)) = (
-        plots[f"dvc.yaml::reports/validation/{name}.json"]
-        if f"dvc.yaml::reports/validation/{name}.json" in plots
-        else plots[f"reports/validation/{name}.json"]
-        for name in ("confusion", "recall")
-    )
+    (confusion,), (recall,) = (plots[f"reports/validation/{name}.json"] for name in ("confusion", "recall"))
     cells = [cell for cell in confusion["content"]["data"]["values"] if cell["rev"] == "workspace"]
     assert (
         sum(cell["count"] for cell in cells) == json.loads(Path("reports/validation/metrics.json").read_text())["rows"]

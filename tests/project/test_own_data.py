@@ -77,10 +77,8 @@ def test_ci_judges_the_validated_model_on_the_shared_ledger(project, tmp_path, s
     Path("work/release/dvc.lock").unlink()
     sh("git init -q --bare remote.git && git -C work init -q && git -C work remote add origin ../remote.git")
     assert cli("init", "work", "--ci", service).code == 0
-    sh(
-        f"dvc remote add -d store {tmp_path / 'store'} && dvc push && git add . && git commit -qm Add && git push -q origin main",
-        "work",
-    )
+    sh(f"dvc remote add -d store {tmp_path / 'store'} && dvc push", "work")
+    sh("git add . && git commit -qm Add && git push -q origin main", "work")
 
     def job(name, clone):
         sh(f"git clone -q --depth 1 {(tmp_path / 'remote.git').as_uri()} {clone}")

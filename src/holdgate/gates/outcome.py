@@ -5,6 +5,7 @@ from typing import Any, Literal
 from pydantic import BaseModel, ConfigDict, Field
 
 from holdgate.config.params import Limit, Split
+from holdgate.phrases import named
 from holdgate.version import __version__
 
 REPORT_FORMAT = 1
@@ -85,7 +86,7 @@ class GateResult(Part):
     @property
     def subject(self) -> str:
         """`recall of bird in region = north`."""
-        of = "" if self.class_ is None else f" of {self.class_}"
+        of = "" if self.class_ is None else f" of {named(self.class_)}"
         within = f" in {self.slice.column} = {self.slice.value or EMPTY_SLICE}" if self.slice else ""
         return f"{self.metric}{' drop' if self.limit == 'max_drop' else ''}{of}{within}"
 

@@ -9,7 +9,7 @@ from holdgate.gates.trial import Risks, Trial
 from holdgate.metrics.planning import plan, rows_to_settle
 from holdgate.metrics.rates import Rate
 from holdgate.metrics.registry import exact
-from holdgate.phrases import as_typed, counted, figure, listed, shortened
+from holdgate.phrases import as_typed, counted, figure, listed, named
 from holdgate.tables.counts import Counts
 
 
@@ -23,7 +23,7 @@ def unmeasurable(trial: Trial, min_support: int | None, *, needs_bounds: bool) -
         if trial.index is None:
             return "undefined, since the labels or the predictions are all of one class", None
         never = "predicted" if trial.metric.name == "precision" else "a true label"
-        return f"undefined, since {shortened(trial.label)} is never {never}", None
+        return f"undefined, since {named(trial.label)} is never {never}", None
     if min_support and estimate.rows < min_support:
         more = min_support - estimate.rows
         return (
@@ -98,11 +98,11 @@ def what_would_settle(trial: Trial, risks: Risks) -> tuple[str, int | None]:
 def _more(trial: Trial, rows: int) -> str:
     more = f"{rows:,} more row{'s' * (rows != 1)}"
     if trial.index is not None:
-        return f"{more} {'predicted as' if trial.metric.name == 'precision' else 'of'} {shortened(trial.label)}"
+        return f"{more} {'predicted as' if trial.metric.name == 'precision' else 'of'} {named(trial.label)}"
     if trial.metric.needs_every_class:
         counts = trial.counts
         return (
-            f"{more} (the thinnest class is {shortened(counts.classes[min(counts.listed, key=counts.support.item)])})"
+            f"{more} (the thinnest class is {named(counts.classes[min(counts.listed, key=counts.support.item)])})"
         )
     return more
 
@@ -134,11 +134,11 @@ def _culprit(trial: Trial) -> str | None:
             counts.listed, key=lambda i: counts.correct[i] / max(1, int(counts.support[i] + counts.called[i]))
         )
         confused = _confused(counts, weakest, predicted=False) or _confused(counts, weakest, predicted=True)
-        return confused and f"weakest is {shortened(counts.classes[weakest])}, {confused}"
+        return confused and f"weakest is {named(counts.classes[weakest])}, {confused}"
     true, predicted, rows = counts.confusion
     errors = rows * (true != predicted)
     worst = errors.argmax()
-    pair = f"{shortened(counts.classes[true[worst]])} taken for {shortened(counts.classes[predicted[worst]])}"
+    pair = f"{named(counts.classes[true[worst]])} taken for {named(counts.classes[predicted[worst]])}"
     return f"commonest error: {pair} ({errors[worst]:,})" if errors[worst] else None
 
 
@@ -148,5 +148,5 @@ def _confused(counts: Counts, index: int, *, predicted: bool) -> str | None:
     rows = np.bincount(places, counts.count[chosen]) * (others != index)
     if not rows.any():
         return None
-    other = f"{shortened(counts.classes[others[rows.argmax()]])} ({int(rows.max()):,})"
+    other = f"{named(counts.classes[others[rows.argmax()]])} ({int(rows.max()):,})"
     return f"the wrong calls are most often {other}" if predicted else f"most often taken for {other}"

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 import numpy as np
 
 from holdgate.gates.outcome import GateResult
-from holdgate.phrases import counted, figure, listed, shortened
+from holdgate.phrases import counted, figure, listed, named, shortened
 from holdgate.tables.counts import THIN_CLASS, Counts
 
 
@@ -38,7 +38,7 @@ def _accuracy_trap(counts: Counts) -> list[str]:
     weakest = int(recall.argmin())
     if accuracy >= 0.8 and recall[weakest] < 0.5:
         return [
-            f"An accuracy of {figure(accuracy)} hides a failing class: {shortened(counts.classes[weakest])} "
+            f"An accuracy of {figure(accuracy)} hides a failing class: {named(counts.classes[weakest])} "
             f"has a recall of {figure(float(recall[weakest]))}."
         ]
     return []

@@ -45,7 +45,7 @@ class HeatMap:
 
 
 def report_html(outcome: Outcome) -> str:
-    first, others = outline.shown_gates(outcome, _OPEN_GATES)
+    first, others = outline.shown_gates(outcome, _OPEN_GATES if len(outcome.gates) <= _OPEN_GATES else 7)
     at_hand = set(map(id, first))
     rest = [gate for gate in outcome.gates_by_urgency() if id(gate) not in at_hand]
     bars = _bars(outcome, first + rest[:_MOST_GATES])

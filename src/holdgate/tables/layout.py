@@ -165,7 +165,7 @@ def _is_unique(values: pl.Series) -> bool:
 def _truth(source: Source, params: Params) -> str:
     table = source.table
     free = [column for column in source.free if column not in map(table.find, params.pred) or source.role == "labels"]
-    if source.role == "labels" and len(table.head.columns) == 1 and not table.find(params.truth):
+    if source.role == "labels" and len(table.head.columns) == len(free) == 1 and not table.find(params.truth):
         column = table.head.columns[0]
     elif params.truth:
         column = table.require(params.truth, "--truth")
