@@ -170,3 +170,8 @@ def test_every_way_of_asking_less_is_found():
         "the cost of taking a for b went from 5 to 1",
     ]
     assert loosenings(lax, strict) == []
+
+
+def test_a_top_k_gate_that_covers_every_class_earns_a_warning():
+    result = holdgate.check(np.eye(3), labels=[2, 0, 1], gates={"top_5_accuracy": {"min": 0.9}})
+    assert any("top_5_accuracy shows next to nothing" in warning for warning in result.warnings)

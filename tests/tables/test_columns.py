@@ -88,3 +88,11 @@ def test_a_threshold_refuses_what_is_no_probability():
     assert "not a probability from 0 to 1 in 2 rows" in refusal(
         table(label="0 1 1", prediction="nan 0.5 7"), "--threshold", 0.5
     )
+
+
+@pytest.mark.parametrize("form", ["csv", "parquet"])
+def test_a_column_name_is_never_a_pattern(form):
+    rows = table(**{"label": "* + *", "*": "0.9 0.2 0.4", "+": "0.1 0.8 0.6"})
+    pl.read_csv(rows).write_parquet("predictions.parquet")
+    assert accuracy(f"predictions.{form}", "--out", "out") == 2 / 3
+    assert "Rename it" in refusal(table(**{"label": "a", "pred": "a", "^a$": "1"}))

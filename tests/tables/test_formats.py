@@ -155,9 +155,11 @@ def test_frames_and_arrays_give_the_same_result_as_a_file():
     results = [
         *(holdgate.check(frame) for frame in (ROWS, ROWS.lazy(), pandas, pandas.astype({"y_true": "category"}))),
         holdgate.check(pandas["y_pred"], labels=ROWS["y_true"]),
+        holdgate.check(ROWS.to_dicts()),
+        holdgate.check(ROWS.to_dict(as_series=False)),
         holdgate.check(Path(write("rows.csv", CSV))),
     ]
-    assert [cells(result.model_dump()) for result in results] == [CELLS] * 6
+    assert [cells(result.model_dump()) for result in results] == [CELLS] * 8
 
 
 @pytest.mark.parametrize("labels", [["a", None], ["a", float("nan")], pd.Series(["a", None]), np.array([1, np.nan])])

@@ -32,6 +32,8 @@ def load_params(path: str | Path = PARAMS_FILE) -> Params:
 
 def find_params(path: str | Path | None) -> Params:
     """The named file, which must have gates; else ./params.yaml if it has gates; else no params."""
+    if isinstance(path, Mapping):
+        raise InputError("`params` is the path of a file. Give the sections as keywords: gates=..., evidence=...")
     if path is not None:
         params = load_params(path)
         if not params.gates:

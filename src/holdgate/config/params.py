@@ -3,6 +3,7 @@
 import hashlib
 import json
 from collections import Counter
+from numbers import Integral
 from pathlib import Path
 from typing import Annotated, Any, Literal, Self, TypeVar
 
@@ -17,7 +18,7 @@ T = TypeVar("T")
 
 
 def _as_list(value: Any) -> Any:
-    return [value] if isinstance(value, str | int) else value
+    return [value] if isinstance(value, str | Integral) else value
 
 
 def _class_names(names: Any) -> Any:

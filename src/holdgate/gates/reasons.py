@@ -101,9 +101,7 @@ def _more(trial: Trial, rows: int) -> str:
         return f"{more} {'predicted as' if trial.metric.name == 'precision' else 'of'} {named(trial.label)}"
     if trial.metric.needs_every_class:
         counts = trial.counts
-        return (
-            f"{more} (the thinnest class is {named(counts.classes[min(counts.listed, key=counts.support.item)])})"
-        )
+        return f"{more} (the thinnest class is {named(counts.classes[min(counts.listed, key=counts.support.item)])})"
     return more
 
 

@@ -5,6 +5,7 @@ from collections.abc import Sequence
 import numpy as np
 
 from holdgate.gates.outcome import GateResult
+from holdgate.metrics.registry import top_k_of
 from holdgate.phrases import counted, figure, listed, named, shortened
 from holdgate.tables.counts import THIN_CLASS, Counts
 
@@ -18,6 +19,10 @@ def warnings_about(counts: Counts, gates: Sequence[GateResult]) -> list[str]:
         warnings.append(
             f"{counted(len(thin), 'class')} with under {THIN_CLASS} rows, too few to decide on: "
             f"{listed([f'{shortened(name, 40)} ({rows})' for rows, name in thin])}. A few hundred is comfortable."
+        )
+    if sure := [gate.metric for gate in gates if (top_k_of(gate.metric) or 0) >= len(counts.classes)]:
+        warnings.append(
+            f"With {counted(len(counts.classes), 'class')}, {sure[0]} shows next to nothing. Use a smaller k."
         )
     if skipped := dict.fromkeys(gate.metric for gate in gates if gate.verdict == "SKIPPED"):
         warnings.append(f"max_drop was skipped for {listed(skipped)}, because `baseline` is none.")

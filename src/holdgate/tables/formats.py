@@ -116,15 +116,15 @@ def read_json(path: Path, options: ReadOptions) -> Shard:
         document = [dict(zip(document, row, strict=True)) for row in zip(*document.values(), strict=True)]
     if not isinstance(document, list):
         raise InputError('it must hold an array of labels or of records (in pandas: orient="records").')
-    return from_frame(_records_frame(document))
+    return from_frame(records_frame(document))
 
 
 def read_json_lines(path: Path, options: ReadOptions) -> Shard:
     with open_text(path, options.encoding) as text:
         sample = [json.loads(line) for line in islice(filter(str.strip, text), HEAD_ROWS)]
         if not all(isinstance(record, dict) for record in sample):
-            return from_frame(_records_frame(sample + [json.loads(line) for line in text if line.strip()]))
-    head = _records_frame(sample)
+            return from_frame(records_frame(sample + [json.loads(line) for line in text if line.strip()]))
+    head = records_frame(sample)
     names = dict(zip(head.columns, column_names(head.columns), strict=True))
 
     def batches(columns: Sequence[str], _numbers: Collection[str]) -> Iterator[pl.DataFrame]:
@@ -137,7 +137,7 @@ def read_json_lines(path: Path, options: ReadOptions) -> Shard:
     return Shard(list(names.values()), lambda: head.rename(names), batches)
 
 
-def _records_frame(records: Sequence[Any]) -> pl.DataFrame:
+def records_frame(records: Sequence[Any]) -> pl.DataFrame:
     rows = [record if isinstance(record, dict) else {ONLY_COLUMN: record} for record in records]
     keys = dict.fromkeys((key for row in rows for key in row), pl.String)
     return pl.DataFrame({key: [_cell(row.get(key)) for row in rows] for key in keys}, schema=keys)

@@ -88,6 +88,8 @@ def column_names(cells: Sequence[str]) -> tuple[str, ...]:
             f"the header ({listed(names, 8)}) has {quoted(repeated[0])} twice. "
             "Start the table with one row that gives each column its own name."
         )
+    if patterns := [name for name in names if name.startswith("^") and name.endswith("$")]:
+        raise InputError(f"polars would take the column name {quoted(patterns[0])} for a pattern. Rename it.")
     return tuple(names)
 
 

@@ -1,12 +1,11 @@
 """A table, wherever it is: a file, a folder or glob of shards, a frame or an array."""
 
-import codecs
 import csv
 import glob
 import json
 import os
 import zlib
-from collections.abc import Collection, Iterator, Sequence
+from collections.abc import Collection, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass
 from pathlib import Path
@@ -18,10 +17,10 @@ import polars as pl
 from holdgate.config.names import column_key
 from holdgate.errors import InputError
 from holdgate.phrases import listed, quoted, suggestion
-from holdgate.tables.formats import array_frame, from_frame, read_file
+from holdgate.tables.formats import array_frame, from_frame, read_file, records_frame
 from holdgate.tables.shard import ONLY_COLUMN, ReadOptions, Shard
 
-# A path, a polars or pandas frame or series, or anything that NumPy takes for an array.
+# A path, a polars or pandas frame or series, columns by name, records, or anything that NumPy takes for an array.
 TableLike: TypeAlias = Any
 
 
@@ -70,7 +69,7 @@ class Table:
 def open_table(source: TableLike, options: ReadOptions, name: str = "the table") -> Table:
     """Find a table's columns. Its rows are read later, in batches."""
     try:
-        codecs.lookup(options.encoding)
+        "".encode(options.encoding)
     except LookupError as error:
         raise InputError(f"--encoding {options.encoding} is unknown. Try gbk, cp1252 or utf-16.") from error
     parts: tuple[Path | pl.DataFrame, ...]
@@ -111,9 +110,11 @@ def _files(name: str) -> list[Path]:
 def _frame(source: Any) -> pl.DataFrame:
     if isinstance(source, pl.DataFrame | pl.LazyFrame):
         return source.lazy().collect()
+    if isinstance(source, list) and source and all(isinstance(record, Mapping) for record in source):
+        return records_frame(source)
     if isinstance(source, pl.Series):
         return source.rename(ONLY_COLUMN).to_frame()
-    if hasattr(source, "columns") and hasattr(source, "items"):
+    if isinstance(source, Mapping) or (hasattr(source, "columns") and hasattr(source, "items")):
         # Column by column, since polars' own conversion of a pandas frame needs pyarrow.
         return pl.DataFrame([_frame(column).to_series().rename(str(name)) for name, column in source.items()])
     array = np.asarray(source)

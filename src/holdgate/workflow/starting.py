@@ -105,6 +105,8 @@ def _initialised(folder: Path) -> Path:
         done = subprocess.run(command, cwd=folder, env=environment, capture_output=True, text=True, check=False)
         if done.returncode:
             raise InputError(f"`dvc init` failed: {done.stderr.strip()} Mend that, and run this again.")
+        # DVC's notice of its analytics was not shown, so they are off until the user turns them on.
+        (folder / ".dvc/config").write_text("[core]\n    analytics = false\n")
     return top
 
 

@@ -68,10 +68,10 @@ def submitted(
         require_verdict(params, has_baseline=baseline is not None)
 
     options = read_options(params)
-    ours = open_table(predictions, options, "the predictions")
+    ours = open_table(predictions, options, "the table of predictions")
     true, theirs = (
         None if source is None else open_table(source, options, name)
-        for source, name in ((labels, "the labels"), (baseline, "the baseline"))
+        for source, name in ((labels, "the table of labels"), (baseline, "the baseline"))
     )
     files = [table.files[0] for table in (true, ours, theirs) if table and table.files]
     nearby = split_projects([*files, params.folder, Path()])

@@ -1,0 +1,27 @@
+"""What is stored must mean the same to every later version."""
+
+import hashlib
+
+import pytest
+from support import Team, cli, ledger, params, table
+
+pytestmark = pytest.mark.usefixtures("team")
+
+
+def sha256(text):
+    return hashlib.sha256(text.encode()).hexdigest()
+
+
+def test_the_fingerprints_in_a_look_are_pinned():
+    params(gates=Team.GATES | {"top_2_accuracy": {"min": 0.5}})
+    rows = table(id="2 10", p_a="0.9 0.6", p_b="0.1 0.4")
+    cli("release", rows, "--labels", table("test.csv", id="2 10", label="a b"))
+    look = ledger()["events"][0]
+    assert (look["test_set"], look["sequence"]) == (sha256("10\x1fb\x1e2\x1fa\x1e"), sha256("a\x1eb\x1e"))
+    assert look["candidate"] == {
+        "predictions": sha256("10\x1fa\x1e2\x1fa\x1e"),
+        "ranking": sha256("10\x1fa\x1fb\x1e2\x1fa\x1fb\x1e"),
+    }
+    assert look["gates"] == sha256('{"gates": {"accuracy": {"min": 0.9}, "top_2_accuracy": {"min": 0.5}}}')
+    hashes = sorted(hashlib.blake2b(name, digest_size=8).digest() for name in (b"2", b"10"))
+    assert look["samples"] == {"ids": [f"rows-{hashlib.sha256(b''.join(hashes)).hexdigest()[:32]}.bin"]}
