@@ -19,7 +19,7 @@ split:
 train:
   seed: 0
   candidates:
-    logistic: {estimator: sklearn.linear_model.LogisticRegression, C: 10.0, max_iter: 1000}
+    logistic: {estimator: sklearn.linear_model.LogisticRegression, max_iter: 1000}
     linear_svc: {estimator: sklearn.svm.LinearSVC, C: 0.5}
     svc: {estimator: sklearn.svm.SVC, C: 10.0}
 

@@ -4,6 +4,7 @@ import json
 import os
 import pty
 import subprocess
+from contextlib import redirect_stderr
 from pathlib import Path
 from xml.etree import ElementTree
 
@@ -13,6 +14,7 @@ from rich.cells import cell_len
 from support import CHINESE, HOSTILE, WORKED, cli, from_matrix, matrix_table, params, table
 
 import holdgate
+from holdgate.cli.app import run
 from holdgate.reports.result import REPORTS
 
 GATES = {"macro_f1": {"min": 0.7}, "recall": {"min": 0.7}}
@@ -76,6 +78,15 @@ def test_colour_is_for_a_terminal_that_wants_it(worked, no_color, coloured):
     )
     assert (b"\x1b[" in os.read(ours, 1000)) == coloured
     assert "\x1b" not in cli("check", worked).out
+
+
+def test_a_long_run_shows_progress_at_a_terminal(worked, monkeypatch):
+    monkeypatch.setattr("holdgate.cli.console._QUIET_SECONDS", 0)
+    assert cli("check", worked).err == ""
+    ours, theirs = pty.openpty()
+    with os.fdopen(theirs, "w") as terminal, redirect_stderr(terminal):
+        run(["check", worked])
+        assert b"100 rows read" in os.read(ours, 1000)
 
 
 def test_reports_stay_small():

@@ -88,3 +88,8 @@ def test_small_batches_and_many_buckets_give_the_same_counts(monkeypatch, as_tex
     assert results() == whole
     with pytest.raises(holdgate.InputError, match="1 id repeated"):
         holdgate.check(pl.concat([ours, ours.head(1)]), labels=labels)
+
+
+def test_a_baseline_without_ids_does_not_turn_the_join_by_id_off(labels):
+    ours, theirs = table(id="r1 r2 r3", pred="a b b"), table("baseline.csv", pred="a b b")
+    assert "baseline.csv has no ids" in refusal(ours, "--labels", labels, "--baseline", theirs)

@@ -21,6 +21,11 @@ class Entry(BaseModel):
     commit: str | None
     project: str
 
+    @property
+    def name(self) -> str:
+        """`who` without the e-mail address."""
+        return self.who.partition(" <")[0]
+
 
 class Sighting(Entry):
     """An event that shows a test set. `account` is the test set whose budget it draws on."""

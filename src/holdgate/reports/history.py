@@ -30,7 +30,7 @@ def history_sheet(history: History, remote: str | None) -> Text:
     if others := sorted({event.project for event in history.all_events} - {history.project}):
         lines.append(f"Other projects in this ledger, shown from their own folders: {listed(others)}.")
     rows = [
-        [event.when[:16].replace("T", " "), shortened(event.who), (event.commit or "-")[:8], _deed(history, event)]
+        [event.when[:16].replace("T", " "), shortened(event.name), (event.commit or "-")[:8], _deed(history, event)]
         for event in history.events
         if not isinstance(event, Scored)
     ]

@@ -32,7 +32,10 @@ def sheet(outcome: Outcome) -> Text:
 
 def verdict_alone(outcome: Outcome) -> Text:
     unmet = outcome.model_copy(update={"gates": [gate for gate in outcome.gates if gate.verdict != "PASS"]})
-    return joined([[*headline(outcome), *_gate_lines(unmet), *map(Text, outline.looks_lines(outcome))]])
+    lines = outline.looks_lines(outcome)
+    if outcome.split == "test" and outcome.exit_code:
+        lines.append('To ship it all the same, on the record: holdgate ledger waive --reason "..."')
+    return joined([[*headline(outcome), *_gate_lines(unmet), *map(Text, lines)]])
 
 
 def headline(outcome: Outcome) -> list[Text]:

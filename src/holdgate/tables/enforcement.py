@@ -15,6 +15,7 @@ from holdgate.tables.layout import Layout, Source
 from holdgate.tables.rows import GROUP, ID, PREDICTED, TRUTH, narrowed, score_matrix, source_batches, unusable
 
 _FILLED = Rule()
+_GIVE_NUMBERS = "Give every row its numbers; none is ever dropped."
 _Bound = tuple[str, Rule, str]
 
 
@@ -92,23 +93,16 @@ def _row_by_row(layout: Layout, source: Source, rules: Sequence[_Bound], togethe
         [name if name in parts else source.table.find(name) or name for name in c.unique_together] for c in together
     ]
     spanning.update(*keys)
+    fault = (
+        "is empty, NaN, infinite or not a number" if layout.threshold is None else "is not a probability from 0 to 1"
+    )
     kept, start = [], 1
     for view, matrix in _views(layout, source, {column for column, _, _ in rules} | spanning):
         rows = pl.int_range(start, start + view.height, eager=True)
         start += view.height
         kept.append(view.select(pl.selectors.by_name(spanning)))
         if matrix is not None:
-            fault = (
-                "is not a probability from 0 to 1"
-                if layout.threshold is not None
-                else "is empty, NaN, infinite or not a number"
-            )
-            violations.add(
-                parts["score"],
-                fault,
-                "Give every row its numbers; none is ever dropped.",
-                rows.filter(unusable(layout, matrix)),
-            )
+            violations.add(parts["score"], fault, _GIVE_NUMBERS, rows.filter(unusable(layout, matrix)))
         for column, rule, contract in rules:
             if column == "score" and matrix is not None:
                 each = pl.Series(np.repeat(rows.to_numpy(), matrix.shape[1]))

@@ -274,6 +274,8 @@ def _position_warnings(sources: Sequence[Source]) -> list[str]:
         return []
     first, warnings = sources[0], []
     for source in sources:
+        if not source.id and sum(bool(other.id) for other in sources) > 1:
+            raise InputError(f"{source.table.name} has no ids, but the other files do. Give it their id column.")
         if len(source.table.parts) > 1:
             raise InputError(f"{source.table.name}: shards have no order, so give every file ids (--id).")
     for other in sources[1:]:

@@ -8,7 +8,7 @@ from holdgate.ledger.accounts import History
 from holdgate.ledger.branch import Addition, Snapshot
 from holdgate.ledger.events import Look, Replay, Sighting
 from holdgate.ledger.overlap import Standing, TestSet, known_share, standing
-from holdgate.phrases import counted, listed
+from holdgate.phrases import listed
 from holdgate.tables.fingerprints import Candidate
 from holdgate.workflow.project import Ledger
 
@@ -76,9 +76,10 @@ class Attempt:
 
     def _no_budget(self, history: History, place: Standing, cost: int) -> str:
         account = place.account
+        latest = account.sightings[-1]
         lines = [
-            f"This candidate is refused: the test set has had {account.used:,} of its {counted(account.budget, 'look')}"
-            f", the last by {account.sightings[-1].who} on {account.sightings[-1].when[:10]}. Nothing was scored."
+            f"The test set has no look left for this candidate: {account.used:,} of {account.budget:,} used, the last "
+            f"by {latest.name} on {latest.when[:10]}. Nothing was scored."
         ]
         if cost > 1:
             lines.append(

@@ -48,4 +48,4 @@ def recorded_result(snapshot: Snapshot, look: Look, remote: str | None, *, repla
 
 
 def _note(event: Grant | Waiver | Opening | Restoration) -> Note:
-    return Note.model_validate(event.model_dump(include=set(Note.model_fields)))
+    return Note.model_validate(event.model_dump(include=set(Note.model_fields)) | {"who": event.name})
