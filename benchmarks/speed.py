@@ -1,6 +1,6 @@
 """Time whole `holdgate check` processes, with every contract and report on, against rivals.py.
 
-Usage: speed.py FOLDER [WORK...]. The data are made in FOLDER, which needs about 5 GB, and are used again if there.
+Usage: speed.py FOLDER [WORK...]. The data are made in FOLDER, which needs about 7 GB, and are used again if there.
 The peer needs pandas and pyarrow. docs/speed.md has the results.
 """
 
@@ -14,7 +14,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 HERE = Path(__file__).resolve().parent
-REPEATS = int(os.environ.get("REPEATS", "5"))
+REPEATS = 5
 PARAMS = "gates: {macro_f1: {min: 0.7}, recall: {min: 0.5}}\nevidence: {confidence: 0.95}\n"
 IMPORTS = "import polars, pandera.polars, scipy.special"
 # pandera imports pandas only where it is installed, and without it the bar is higher.

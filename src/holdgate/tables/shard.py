@@ -7,6 +7,8 @@ import polars as pl
 
 HEAD_ROWS = 200
 BATCH_CELLS = 4_000_000
+# A narrow table counts as this wide, since its few columns may be long text.
+_FEWEST_COLUMNS = 7
 # The name given to the one column of a file that has no header.
 ONLY_COLUMN = "value"
 
@@ -37,7 +39,7 @@ def batch_rows(rows: pl.LazyFrame) -> int:
     items = sum(dtype.size for dtype in schema.values() if isinstance(dtype, pl.Array))
     if pl.List in schema.values():
         items += int(rows.select(pl.selectors.list().list.len()).head(1).collect().sum_horizontal().sum())
-    return max(1, BATCH_CELLS // max(3, len(schema) + items))
+    return max(1, BATCH_CELLS // max(_FEWEST_COLUMNS, len(schema) + items))
 
 
 def in_memory(frame: pl.DataFrame) -> Shard:
