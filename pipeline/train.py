@@ -8,7 +8,7 @@ from typing import Any
 
 import joblib
 import polars as pl
-from dvc.api import params_show
+from ruamel.yaml import YAML
 from sklearn.compose import ColumnTransformer
 from sklearn.feature_extraction.text import TfidfVectorizer
 from sklearn.impute import SimpleImputer
@@ -64,7 +64,8 @@ def candidate(settings: dict[str, Any], seed: int) -> Any:
 
 
 def main() -> None:
-    settings = params_show("params.yaml")["train"]
+    # The parser that DVC uses. PyYAML would take 1e-3 for text.
+    settings = YAML(typ="safe").load(Path("params.yaml"))["train"]
     manifest = holdgate.read_manifest()
     if not manifest.features:
         sys.exit("Error: the data have no features. Add some, or put your own training in place of this script.")

@@ -1,9 +1,11 @@
 """What is stored must mean the same to every later version."""
 
 import hashlib
+import shutil
+from pathlib import Path
 
 import pytest
-from support import Team, cli, ledger, params, table
+from support import Team, cli, ledger, params, release, sh, table, used, write
 
 pytestmark = pytest.mark.usefixtures("team")
 
@@ -25,3 +27,17 @@ def test_the_fingerprints_in_a_look_are_pinned():
     assert look["gates"] == sha256('{"gates": {"accuracy": {"min": 0.9}, "top_2_accuracy": {"min": 0.5}}}')
     hashes = sorted(hashlib.blake2b(name, digest_size=8).digest() for name in (b"2", b"10"))
     assert look["samples"] == {"ids": [f"rows-{hashlib.sha256(b''.join(hashes)).hexdigest()[:32]}.bin"]}
+
+
+def test_a_ledger_of_format_1_opens_whole(team):
+    shutil.copytree(Path(__file__).with_name("format-1"), team.folder / "stored")
+    sh(
+        f"git init -q && git add . && git commit -qm Stored && git push -q {team.remote} HEAD:holdgate-ledger",
+        team.folder / "stored",
+    )
+    kinds = [event["kind"] for event in ledger()["events"]]
+    assert (kinds, used()) == (["look", "result", "replay", "waive", "grant", "open", "restore", "grant"], [3])
+    replay = release(20, "--json").json
+    assert (replay["verdict"], replay["looks"]["replayed"], replay["looks"]["budget"]) == ("FAIL", True, 4)
+    assert cli("verify", write("model.bin", "two")).code == 0
+    assert (release(0, rows=range(10, 130)).code, used()) == (0, [4])

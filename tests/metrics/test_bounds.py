@@ -6,7 +6,7 @@ import pytest
 from support import WORKED, cli, from_matrix
 
 import holdgate
-from holdgate.metrics.macro_f1 import variance
+from holdgate.metrics.macro_f1 import _cells
 from holdgate.metrics.means import RateChange
 from holdgate.metrics.rates import Rate
 
@@ -34,7 +34,8 @@ def test_macro_f1():
 def test_the_variance_is_that_of_takahashi_and_others():
     matrix = [[2, 5, 0], [2, 70, 2], [2, 2, 15]]
     assert holdgate.check(**from_matrix(matrix)).metrics["macro_f1"].value == near(0.689393)
-    assert math.sqrt(variance(false_passes.counts_of(np.array(matrix)))) == near(0.065042)
+    cells = _cells(false_passes.counts_of(np.array(matrix)), 1)
+    assert math.sqrt(cells.count @ cells.gradient**2) == near(0.065042)
 
 
 def test_macro_f1_has_no_bound_when_a_class_has_no_true_rows():

@@ -54,7 +54,8 @@ def test_every_metric_agrees_with_scikit_learn(seed):
     assert {*expected, *names} == set(metrics_for([2], cost))
     assert {name: measure.value or 0 for name, measure in result.metrics.items()} == pytest.approx(expected)
     by_class = [[*(getattr(c, name).value or 0 for name in names), c.support] for c in result.classes.values()]
-    assert np.allclose(np.transpose(by_class), sk.precision_recall_fscore_support(true, predicted, zero_division=0))
+    expected_by_class = sk.precision_recall_fscore_support(true, predicted, average=None, zero_division=0)
+    assert np.allclose(np.transpose(by_class), expected_by_class)
     matrix = sk.confusion_matrix(true, predicted)
     assert [cell.count for cell in result.confusion] == matrix[matrix > 0].tolist()
 

@@ -77,12 +77,6 @@ def has_bounds(counts: Counts) -> bool:
     return bool(counts.support[counts.listed].all())
 
 
-def variance(counts: Counts) -> float:
-    """With no row added."""
-    cells = _cells(counts, 1)
-    return float(cells.count @ cells.gradient**2)
-
-
 @dataclass(frozen=True)
 class MacroF1:
     counts: Counts
