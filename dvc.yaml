@@ -41,7 +41,6 @@ stages:
     deps:
       - data/splits
       - data/test/labels.parquet
-      - pipeline
     outs:
       - reports/audit.json
 

@@ -73,8 +73,6 @@ def gitlab_steps(job):
 @pytest.mark.parametrize(("service", "steps"), [("github", github_steps), ("gitlab", gitlab_steps)])
 def test_ci_judges_the_validated_model_on_the_shared_ledger(project, tmp_path, service, steps):
     shutil.copytree(project, "work", ignore=shutil.ignore_patterns(".git"))
-    shutil.rmtree("work/reports/test")
-    Path("work/release/dvc.lock").unlink()
     sh("git init -q --bare remote.git && git -C work init -q && git -C work remote add origin ../remote.git")
     assert cli("init", "work", "--ci", service).code == 0
     sh(f"dvc remote add -d store {tmp_path / 'store'} && dvc push", "work")
