@@ -19,7 +19,7 @@ def test_the_fingerprints_in_a_look_are_pinned():
     rows = table(id="2 10", p_a="0.9 0.6", p_b="0.1 0.4")
     cli("release", rows, "--labels", table("test.csv", id="2 10", label="a b"))
     look = ledger()["events"][0]
-    assert (look["test_set"], look["sequence"]) == (sha256("10\x1fb\x1e2\x1fa\x1e"), sha256("a\x1eb\x1e"))
+    assert (look["test_set"], look["sequence"]) == (sha256("10\x1fb\x1e2\x1fa\x1e"), sha256("0\x1e1\x1e"))
     assert look["candidate"] == {
         "predictions": sha256("10\x1fa\x1e2\x1fa\x1e"),
         "ranking": sha256("10\x1fa\x1fb\x1e2\x1fa\x1fb\x1e"),

@@ -81,3 +81,10 @@ def test_a_project_releases_on_its_whole_test_set_and_on_nothing_else():
         trimmed.write_parquet(path)
         assert "not the set that was sealed" in release_against(path).err
     assert used() == []
+
+
+def test_naming_the_classes_of_a_file_without_ids_gives_no_new_budget():
+    labels = table("test.csv", label="0 1 1 0")
+    assert cli("release", table(pred="0 1 0 1"), "--labels", labels).code == 1
+    assert cli("release", table(pred="0 1 1 0"), "--labels", labels, "--classes", "ham,spam").code == 4
+    assert used() == [1]

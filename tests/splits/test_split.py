@@ -149,3 +149,10 @@ def test_check_refuses_the_sealed_labels_in_any_guise():
         holdgate.check(guesses, labels=sealed)
     other_data = write("other.csv", sealed.with_columns(label=pl.lit("a"), pred=pl.lit("a")).write_csv())
     assert cli("check", other_data).code == 0
+
+
+@pytest.mark.parametrize("columns", [["id", "label"], ["label"]])
+def test_naming_the_classes_does_not_unseal_a_copy(columns):
+    split(people(range(400)) | {"label": [0, 1] * 200})
+    copy = pl.read_parquet(SPLIT_FILES["test"])[columns].with_columns(pred=pl.lit(0))
+    assert cli("check", write("copy.csv", copy.write_csv()), "--classes", "ham,spam").code == 4

@@ -27,12 +27,13 @@ class Labelled:
 
     @property
     def fingerprint(self) -> str:
-        return self.sequence if self.ids is None else _digest(self.pairs().sort())
+        return _digest(self.labels if self.ids is None else self.pairs().sort())
 
     @property
     def sequence(self) -> str:
-        """What is left to know a file by once its ids are dropped."""
-        return _digest(self.labels)
+        """What is left to know a file by once its ids are dropped and its classes renamed."""
+        names = self.labels.unique(maintain_order=True)
+        return _digest(self.labels.replace_strict(names, pl.int_range(len(names), eager=True).cast(pl.String)))
 
     def pairs(self) -> pl.Series:
         assert self.ids is not None

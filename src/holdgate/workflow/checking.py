@@ -3,6 +3,7 @@
 from collections.abc import Mapping, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
+from dataclasses import replace
 from functools import partial
 from importlib import import_module
 from pathlib import Path
@@ -94,13 +95,13 @@ def _get_ready(*, for_saving: bool) -> None:
 
 
 def _refuse_sealed(submission: Submission) -> None:
-    layout, labelled = submission.layout, None
+    layout, table = submission.layout, submission.layout.labelled.table
     for project in submission.nearby:
         sealed = [s.table for s in layout.sources if project.file("test") in map(Path.resolve, s.table.files)]
-        table = layout.labelled.table
         if not sealed and files_digest(table.files) != project.manifest.splits["validation"].sha256:
-            labelled = labelled or read_labelled(layout)
-            sealed = [table] if project.manifest.holds_test_labels(labelled) else []
+            # As written too, since `classes` gives integer labels names that the manifest may not know.
+            readings = (read_labelled(replace(layout, classes=classes)) for classes in {layout.classes, ()})
+            sealed = [table] if any(map(project.manifest.holds_test_labels, readings)) else []
         if sealed:
             raise Refusal(
                 f"{sealed[0].name} holds the sealed test labels of the project in {project.root}, and `check` "
