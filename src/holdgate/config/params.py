@@ -3,6 +3,8 @@
 import hashlib
 import json
 from collections import Counter
+from fractions import Fraction
+from functools import lru_cache
 from numbers import Integral
 from pathlib import Path
 from typing import Annotated, Any, Literal, Self, TypeVar
@@ -15,6 +17,12 @@ from holdgate.phrases import listed
 MAX_CLASSES = 100_000
 
 T = TypeVar("T")
+
+
+@lru_cache(maxsize=1_000)
+def exact(number: float) -> Fraction:
+    """The decimal that was typed, not the float nearest to it."""
+    return Fraction(str(number))
 
 
 def _as_list(value: Any) -> Any:

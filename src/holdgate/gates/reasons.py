@@ -5,10 +5,10 @@ from fractions import Fraction
 
 import numpy as np
 
+from holdgate.config.params import exact
 from holdgate.gates.trial import Risks, Trial
 from holdgate.metrics.planning import plan, rows_to_settle
 from holdgate.metrics.rates import Rate
-from holdgate.metrics.registry import exact
 from holdgate.phrases import as_typed, counted, figure, listed, named
 from holdgate.tables.counts import Counts
 

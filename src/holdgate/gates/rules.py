@@ -7,6 +7,9 @@ from holdgate.errors import InputError
 from holdgate.metrics.registry import Metric, metrics_for, top_k_of
 from holdgate.phrases import as_typed, quoted, suggestion
 
+# For suggestions, with one k standing for all.
+_EVERY_METRIC = metrics_for([5], {"": {}})
+
 
 def with_needs(params: Params) -> Params:
     """The params, asking also for each k and each slice that a gate reads."""
@@ -29,7 +32,7 @@ def check_rules(params: Params, *, baseline_stated: bool) -> None:
         elif name == "expected_cost":
             problems.append("expected_cost needs a `costs` section, such as `costs: {bird: {cat: 5}}`.")
         else:
-            problems.append(f"{name} is not a metric. {suggestion(name, metrics_for([5], {'': {}}))}")
+            problems.append(f"{name} is not a metric. {suggestion(name, _EVERY_METRIC)}")
     if problems:
         raise InputError(*(f"{params.place}: gates.{problem}" for problem in dict.fromkeys(problems)))
 
@@ -106,9 +109,7 @@ def _gate_problems(params: Params, metric: Metric, gate: Gate, baseline_stated: 
                     "to skip it until there is one."
                 )
             if params.evidence.confidence and not _has_bounds(metric, limit, bool(params.group)):
-                able = [
-                    m.name for m in metrics_for([5], {"": {}}).values() if _has_bounds(m, limit, bool(params.group))
-                ]
+                able = [m.name for m in _EVERY_METRIC.values() if _has_bounds(m, limit, bool(params.group))]
                 rows = " on grouped rows" if params.group else ""
                 yield (
                     f"{place}.{limit} has no tested bound{rows}, so it cannot be judged with evidence.confidence. "

@@ -5,11 +5,11 @@ from dataclasses import dataclass
 from fractions import Fraction
 from functools import cached_property
 
-from holdgate.config.params import Limit, Rules
+from holdgate.config.params import Limit, Rules, exact
 from holdgate.gates.outcome import Slice, Verdict
 from holdgate.gates.rules import limits_for
 from holdgate.metrics.estimate import Estimate
-from holdgate.metrics.registry import Metric, exact
+from holdgate.metrics.registry import Metric
 from holdgate.tables.counts import Counts
 
 

@@ -6,11 +6,12 @@ from collections import Counter
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass, replace
 from fractions import Fraction
-from functools import lru_cache, partial
+from functools import partial
 
 import numpy as np
 from numpy.typing import NDArray
 
+from holdgate.config.params import exact
 from holdgate.metrics import macro_f1
 from holdgate.metrics.estimate import Bounds, Estimate
 from holdgate.metrics.means import MeanCost, RateChange
@@ -60,12 +61,6 @@ class Metric:
         # The drop from baseline to candidate is the change from candidate to baseline.
         bounds = self.paired(counts.of_baseline, *index) if self.paired and counts.group is None else None
         return Estimate((theirs.value - ours.value) * (1 if self.higher_is_better else -1), ours.rows, bounds)
-
-
-@lru_cache(maxsize=1_000)
-def exact(number: float) -> Fraction:
-    """The decimal that was typed, not the float nearest to it."""
-    return Fraction(str(number))
 
 
 def top_k_of(name: str) -> int | None:

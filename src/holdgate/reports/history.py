@@ -6,7 +6,7 @@ from rich.text import Text
 from holdgate.ledger.accounts import History
 from holdgate.ledger.events import Grant, Look, Opening, Replay, Restoration, Scored, Waiver
 from holdgate.phrases import counted, listed, printable, shortened
-from holdgate.reports.outline import Grid
+from holdgate.reports.outline import Grid, looks_used, whereabouts
 from holdgate.reports.terminal import grid_lines, joined
 
 
@@ -20,13 +20,12 @@ def history_json(history: History, remote: str | None) -> str:
 
 
 def history_sheet(history: History, remote: str | None) -> Text:
-    where = f"shared through {remote}" if remote else "in this clone only"
     budgets = [
-        f"Test set {account.fingerprint[:8]}: {account.used:,} of {counted(account.budget, 'look')} used, "
-        f"{account.left:,} left."
+        f"Test set {account.fingerprint[:8]}: {looks_used(account.used, account.budget)}."
         for account in history.accounts.values()
     ]
-    lines = [f"Ledger of the project '{printable(history.project)}', {where}.", *(budgets or ["No looks yet."])]
+    title = f"Ledger of the project '{printable(history.project)}', {whereabouts(remote)}."
+    lines = [title, *(budgets or ["No looks yet."])]
     if others := sorted({event.project for event in history.all_events} - {history.project}):
         lines.append(f"Other projects in this ledger, shown from their own folders: {listed(others)}.")
     rows = [

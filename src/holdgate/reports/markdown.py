@@ -1,5 +1,6 @@
 """report.md, for a pull request or a job summary."""
 
+import html
 import re
 from collections.abc import Iterable
 
@@ -54,7 +55,7 @@ def _document(outcome: Outcome, most: int) -> str:
         others,
         _bullets([*outline.looks_lines(outcome), *(f"Warning: {warning}" for warning in outcome.warnings)]),
         *(
-            f"<details><summary>{_html(grid.title)}</summary>\n\n{_table(grid)}\n\n</details>"
+            f"<details><summary>{html.escape(grid.title, quote=False)}</summary>\n\n{_table(grid)}\n\n</details>"
             for grid in details
             if grid.rows
         ),
@@ -74,10 +75,6 @@ def _table(grid: Grid) -> str:
 
 def _bullets(lines: Iterable[str]) -> str:
     return "\n".join(f"- {_plain(line)}" for line in lines)
-
-
-def _html(text: str) -> str:
-    return "".join(_ENTITIES.get(character, character) for character in text)
 
 
 def _plain(text: str) -> str:

@@ -151,9 +151,15 @@ def baseline_line(outcome: Outcome) -> str:
 
 
 def looks_left(looks: Looks) -> str:
-    left = max(0, looks.budget - looks.used)
-    where = f"shared through {looks.remote}" if looks.remote else "in this clone only"
-    return f"Test set: {looks.used:,} of {counted(looks.budget, 'look')} used, {left:,} left (ledger {where})."
+    return f"Test set: {looks_used(looks.used, looks.budget)} (ledger {whereabouts(looks.remote)})."
+
+
+def looks_used(used: int, budget: int) -> str:
+    return f"{used:,} of {counted(budget, 'look')} used, {max(0, budget - used):,} left"
+
+
+def whereabouts(remote: str | None) -> str:
+    return f"shared through {remote}" if remote else "in this clone only"
 
 
 def looks_lines(outcome: Outcome) -> list[str]:

@@ -1,12 +1,11 @@
 """Which split each row goes to."""
 
 from collections.abc import Mapping
-from fractions import Fraction
 
 import numpy as np
 import polars as pl
 
-from holdgate.config.params import Splitting
+from holdgate.config.params import Splitting, exact
 from holdgate.errors import InputError
 from holdgate.phrases import counted
 from holdgate.splits.dataset import Columns, Rows
@@ -44,7 +43,7 @@ def divided(main: Rows, given: Mapping[str, Rows], settings: Splitting) -> dict[
 def stable(keys: pl.Series, shares: Mapping[str, float], seed: int) -> pl.Series:
     """A row's split depends on the seed and its own key alone. Users' test sets rest on this never changing."""
     draws = row_hashes(f"{seed}{SEPARATOR}{key}" for key in keys)
-    edges = np.cumsum([Fraction(str(share)) for share in shares.values()])
+    edges = np.cumsum([exact(share) for share in shares.values()])
     cuts = np.array([int(edge * 2**64) for edge in edges], dtype=np.uint64)
     return pl.Series([*shares, "train"]).gather(np.searchsorted(cuts, draws, side="right"))
 

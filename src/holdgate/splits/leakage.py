@@ -7,6 +7,7 @@ from itertools import combinations
 import polars as pl
 from pydantic import BaseModel
 
+from holdgate.config.params import exact
 from holdgate.phrases import counted, listed, shortened
 from holdgate.splits.dataset import Rows
 from holdgate.tables.cells import as_text
@@ -58,7 +59,7 @@ def audit(splits: Sequence[Rows], max_duplicates: float, declared: Sequence[str]
     for pair, rows in pairs:
         problems += _sharing(pair)
         if pair.duplicates:
-            too_many = Fraction(pair.duplicates, rows) > Fraction(str(max_duplicates))
+            too_many = Fraction(pair.duplicates, rows) > exact(max_duplicates)
             (problems if too_many else warnings).append(_duplicates(pair, rows, max_duplicates, too_many))
     rows_by_split = {rows.name: rows.frame.height for rows in splits}
     return Audit(

@@ -83,7 +83,7 @@ def read_labelled(layout: Layout) -> Labelled:
     return Labelled(rows[ID].fill_null("") if source.id else None, rows[TRUTH].fill_null(""))
 
 
-def read_candidate(layout: Layout, source: Source, labelled: Labelled, depth: int = 1) -> Candidate:
+def read_candidate(layout: Layout, source: Source, labelled: Labelled, depth: int) -> Candidate:
     rows = _rows(layout, source)
     ids = rows[ID] if layout.by_id else labelled.ids
 

@@ -40,7 +40,8 @@ def read_arrow(path: Path, _options: ReadOptions) -> Shard:
 
 def _scanned(scan: pl.LazyFrame) -> Shard:
     names = scan.collect_schema().names()
-    scan = scan.rename(dict(zip(names, column_names(names), strict=True)))
+    header = column_names(names)
+    scan = scan.rename(dict(zip(names, header, strict=True)))
 
     def batches(columns: Sequence[str], _numbers: Collection[str]) -> Iterator[pl.DataFrame]:
         chosen = scan.select(pl.selectors.by_name(columns))
@@ -52,8 +53,7 @@ def _scanned(scan: pl.LazyFrame) -> Shard:
         for start in range(0, scan.select(pl.len()).collect().item(), step):
             yield from _wide_slice(scan, columns, start, step).iter_slices(size)
 
-    columns = column_names(names)
-    return Shard(columns, lambda: _wide_slice(scan, columns, 0, HEAD_ROWS), batches)
+    return Shard(header, lambda: _wide_slice(scan, header, 0, HEAD_ROWS), batches)
 
 
 def _wide_slice(scan: pl.LazyFrame, columns: Sequence[str], start: int, rows: int) -> pl.DataFrame:

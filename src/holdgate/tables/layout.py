@@ -281,8 +281,8 @@ def _position_warnings(sources: Sequence[Source]) -> list[str]:
     for other in sources[1:]:
         both = f"{first.table.name} and {other.table.name}"
         size = min(first.table.head.height, other.table.head.height)
-        unused = [c for c in first.table.head.columns if c in other.table.head.columns]
-        for column in [c for c in unused if c == first.id or c not in {*first.columns, *other.columns}]:
+        unused = set(other.table.head.columns).difference(first.columns, other.columns)
+        for column in [c for c in first.table.head.columns if c in unused]:
             ours, theirs = (as_ids(source.table.head[column].head(size)) for source in (first, other))
             if ours.equals(theirs) or not _is_unique(ours) or (as_numbers(ours) % 1).sum():
                 continue

@@ -13,7 +13,7 @@ from numpy.typing import NDArray
 
 from holdgate.phrases import counted, listed
 from holdgate.tables.layout import Layout, Source
-from holdgate.tables.rows import ID, ROW, id_keys
+from holdgate.tables.rows import ID, id_keys
 
 _EXAMPLES = 5
 
@@ -87,14 +87,10 @@ def joined(layout: Layout, frames: Sequence[pl.DataFrame]) -> tuple[pl.DataFrame
             return None, []
         return pl.DataFrame({column.name: column for frame in frames for column in frame}), []
     labelled = frames[layout.sources.index(layout.labelled)]
-    others = {
-        s.role: frame.drop(ROW, strict=False)
-        for s, frame in zip(layout.sources, frames, strict=True)
-        if frame is not labelled
-    }
     rows = labelled
-    for frame in others.values():
-        rows = rows.lazy().join(frame.lazy(), on=ID).collect(engine="streaming")
+    for frame in frames:
+        if frame is not labelled:
+            rows = rows.lazy().join(frame.lazy(), on=ID).collect(engine="streaming")
     if all(frame.height == rows.height for frame in frames):
         return rows, []
     return None, unmatched(layout, frames)

@@ -52,9 +52,9 @@ class Table:
             raise InputError(f"{self.name} has no column {quoted(name)} (given as {flag}). {hint}")
         return column
 
-    def batches(self, columns: Sequence[str], numbers: Collection[str] = ()) -> Iterator[pl.DataFrame]:
+    def batches(self, columns: Sequence[str]) -> Iterator[pl.DataFrame]:
         for part in self.parts:
-            yield from self.part_batches(part, columns, numbers)
+            yield from self.part_batches(part, columns)
 
     def part_batches(
         self, part: Path | pl.DataFrame, columns: Sequence[str], numbers: Collection[str] = ()

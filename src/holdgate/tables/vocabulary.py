@@ -8,7 +8,7 @@ from collections.abc import Collection, Iterable, Sequence
 from holdgate.phrases import counted, listed, quoted
 from holdgate.tables.cells import MISSING_WORDS
 from holdgate.tables.layout import Layout, Source
-from holdgate.tables.rows import PREDICTED, SLICE_PREFIX, TRUTH
+from holdgate.tables.rows import PREDICTED, TRUTH
 from holdgate.tables.tally import Values
 
 
@@ -60,7 +60,7 @@ def _labels(values: Values, part: str) -> Counter[str]:
     """The labels of one part. A lower-ranked guess is held to the same classes as the first."""
     found: Counter[str] = Counter()
     for name, counts in values.items():
-        if name.split(" ")[0] == part and not name.startswith(SLICE_PREFIX):
+        if name.split(" ")[0] == part:
             found |= Counter({label: times for label, times in counts.items() if label is not None})
     return found
 

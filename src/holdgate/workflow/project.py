@@ -36,14 +36,11 @@ class Ledger:
     def history(self, snapshot: Snapshot) -> History:
         return History(snapshot.events, self.project)
 
-    def signature(self) -> dict[str, str | None]:
-        """The fields that every event has."""
+    def event(self, kind: type[Event], **fields: object) -> Event:
         name, address = self.branch.git.identity()
         who = f"{name} <{address}>" if address else name
-        return {"who": who, "commit": self.branch.git.commit_of("HEAD"), "project": self.project}
-
-    def event(self, kind: type[Event], **fields: object) -> Event:
-        return kind.model_validate(self.signature() | fields)
+        commit = self.branch.git.commit_of("HEAD")
+        return kind.model_validate({"who": who, "commit": commit, "project": self.project, **fields})
 
 
 def split_projects(places: Iterable[Path]) -> list[SplitProject]:
