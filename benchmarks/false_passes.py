@@ -18,7 +18,7 @@ import numpy as np
 
 from holdgate.gates.trial import Risks, Trial
 from holdgate.metrics.registry import metrics_for
-from holdgate.tables.counts import Counts
+from holdgate.summary.confusion import Counts
 
 RISKS = Risks(false_pass=0.05, false_fail=0.05)
 COSTS = {"0": {"1": 10.0, "2": 3.0}, "1": {"0": 0.5}}

@@ -26,8 +26,8 @@ def main(file, *top_k):
         import_module("holdgate.reports.page").template()
         from holdgate.config.loading import find_params, overridden
         from holdgate.reports.result import Result
-        from holdgate.tables.counting import Reader, count
-        from holdgate.tables.rows import source_batches
+        from holdgate.rows.counting import Reader, count
+        from holdgate.rows.schema import source_batches
         from holdgate.workflow.submission import submitted
     with step("find the columns"):
         submission = submitted(overridden(find_params(None), {"top_k": top_k}), "validation", file)

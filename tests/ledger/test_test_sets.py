@@ -4,7 +4,7 @@ import polars as pl
 import pytest
 from support import Team, cli, label_of, ledger, params, release, table, used, write
 
-from holdgate.tables import samples
+from holdgate.rows import samples
 
 pytestmark = pytest.mark.usefixtures("team")
 

@@ -76,7 +76,7 @@ def release(
     exit_zero: o.ExitZero = False,
 ) -> int:
     """Record a look in the ledger, then judge predictions on the test set."""
-    from holdgate.tables.counting import Reader
+    from holdgate.rows.counting import Reader
     from holdgate.workflow import releasing
     from holdgate.workflow.submission import submitted
 

@@ -12,7 +12,7 @@ from holdgate.gates.trial import Risks, Trial, trials
 from holdgate.gates.warnings import warnings_about
 from holdgate.metrics.registry import metrics_for
 from holdgate.phrases import as_typed, counted, figure, shortened
-from holdgate.tables.counts import Counts
+from holdgate.summary.confusion import Counts
 
 DEFAULT_CONFIDENCE = 0.95
 

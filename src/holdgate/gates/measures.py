@@ -5,7 +5,7 @@ from collections.abc import Mapping
 from holdgate.gates.outcome import Cell, Change, ClassScores, Comparison, Measure, Scores
 from holdgate.metrics.estimate import Estimate
 from holdgate.metrics.registry import Metric
-from holdgate.tables.counts import Counts
+from holdgate.summary.confusion import Counts
 
 
 def scores_of(counts: Counts, metrics: Mapping[str, Metric], alpha: float) -> Scores:

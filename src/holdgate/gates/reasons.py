@@ -10,7 +10,7 @@ from holdgate.gates.trial import Risks, Trial
 from holdgate.metrics.planning import plan, rows_to_settle
 from holdgate.metrics.rates import Rate
 from holdgate.phrases import as_typed, counted, figure, listed, named
-from holdgate.tables.counts import Counts
+from holdgate.summary.confusion import Counts
 
 
 def unmeasurable(trial: Trial, min_support: int | None, *, needs_bounds: bool) -> tuple[str, int | None] | None:

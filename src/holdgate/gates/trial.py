@@ -10,7 +10,7 @@ from holdgate.gates.outcome import Slice, Verdict
 from holdgate.gates.rules import limits_for
 from holdgate.metrics.estimate import Estimate
 from holdgate.metrics.registry import Metric
-from holdgate.tables.counts import Counts
+from holdgate.summary.confusion import Counts
 
 
 @dataclass(frozen=True)

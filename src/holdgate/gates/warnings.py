@@ -7,7 +7,7 @@ import numpy as np
 from holdgate.gates.outcome import GateResult
 from holdgate.metrics.registry import top_k_of
 from holdgate.phrases import counted, figure, listed, named, shortened
-from holdgate.tables.counts import THIN_CLASS, Counts
+from holdgate.summary.confusion import THIN_CLASS, Counts
 
 
 def warnings_about(counts: Counts, gates: Sequence[GateResult]) -> list[str]:

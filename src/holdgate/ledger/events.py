@@ -7,7 +7,7 @@ from typing import Annotated, Any, Literal
 from pydantic import BaseModel, ConfigDict, Field, TypeAdapter, ValidationError
 
 from holdgate.errors import Refusal
-from holdgate.tables.fingerprints import Candidate
+from holdgate.rows.fingerprints import Candidate
 
 
 class Entry(BaseModel):

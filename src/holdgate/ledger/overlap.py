@@ -9,8 +9,8 @@ import numpy as np
 from holdgate.ledger.accounts import Account, History
 from holdgate.ledger.branch import Snapshot, stored_name
 from holdgate.ledger.events import Sighting
-from holdgate.tables.fingerprints import Hashes
-from holdgate.tables.samples import Sample
+from holdgate.rows.fingerprints import Hashes
+from holdgate.rows.samples import Sample
 
 
 @dataclass(frozen=True)

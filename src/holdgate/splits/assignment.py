@@ -8,8 +8,8 @@ import polars as pl
 from holdgate.config.params import Splitting, exact
 from holdgate.errors import InputError
 from holdgate.phrases import counted
+from holdgate.rows.fingerprints import SEPARATOR, row_hashes
 from holdgate.splits.dataset import Columns, Rows
-from holdgate.tables.fingerprints import SEPARATOR, row_hashes
 
 SPLIT_NAMES = ("train", "validation", "test")
 GENERATED_ID = "id"

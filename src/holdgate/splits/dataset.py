@@ -7,15 +7,15 @@ from functools import cached_property
 import numpy as np
 import polars as pl
 
+from holdgate.columns.layout import find_id, find_truth
 from holdgate.config.names import column_key
 from holdgate.errors import InputError
+from holdgate.files.cells import as_ids, as_labels, as_numbers, as_text
+from holdgate.files.table import Table
+from holdgate.files.whole import read_whole
 from holdgate.phrases import counted, listed
-from holdgate.tables.cells import as_ids, as_labels, as_numbers, as_text
-from holdgate.tables.contracts import Contract, Rule, Violations
-from holdgate.tables.fingerprints import SEPARATOR, Hashes, row_hashes
-from holdgate.tables.layout import find_id, find_truth
-from holdgate.tables.table import Table
-from holdgate.tables.whole import read_whole
+from holdgate.rows.contracts import Contract, Rule, Violations
+from holdgate.rows.fingerprints import SEPARATOR, Hashes, row_hashes
 
 
 @dataclass(frozen=True)

@@ -7,12 +7,12 @@ from itertools import combinations
 import polars as pl
 from pydantic import BaseModel
 
+from holdgate.columns.class_names import natural_order
 from holdgate.config.params import exact
+from holdgate.files.cells import as_text
 from holdgate.phrases import counted, listed, shortened
 from holdgate.splits.dataset import Rows
-from holdgate.tables.cells import as_text
-from holdgate.tables.counts import THIN_CLASS
-from holdgate.tables.vocabulary import natural_order
+from holdgate.summary.confusion import THIN_CLASS
 
 _EXAMPLES = 3
 

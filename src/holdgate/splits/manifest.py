@@ -7,10 +7,10 @@ from typing import Literal
 from pydantic import BaseModel, ValidationError
 
 from holdgate.errors import InputError
+from holdgate.rows.fingerprints import Labelled, row_hashes
+from holdgate.rows.samples import Sample, StoredSample
 from holdgate.splits.dataset import Rows
 from holdgate.splits.leakage import Audit
-from holdgate.tables.fingerprints import Labelled, row_hashes
-from holdgate.tables.samples import Sample, StoredSample
 
 MANIFEST = Path("data/splits/manifest.json")
 TEST_FEATURES = Path("data/test/features.parquet")

@@ -9,7 +9,7 @@ from holdgate.ledger.branch import Addition, Snapshot
 from holdgate.ledger.events import Look, Replay, Sighting
 from holdgate.ledger.overlap import Standing, TestSet, known_share, standing
 from holdgate.phrases import listed
-from holdgate.tables.fingerprints import Candidate
+from holdgate.rows.fingerprints import Candidate
 from holdgate.workflow.project import Ledger
 
 

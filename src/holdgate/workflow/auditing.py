@@ -5,13 +5,13 @@ from dataclasses import replace
 
 from holdgate.config.params import Params
 from holdgate.errors import InputError
+from holdgate.files.shard import ReadOptions
+from holdgate.files.table import open_table
+from holdgate.rows.fingerprints import files_digest
 from holdgate.splits.dataset import Columns, read_rows, with_shared_features
 from holdgate.splits.graph import graph_problems
 from holdgate.splits.leakage import Audit, audit
 from holdgate.splits.manifest import SPLIT_FILES, read_manifest
-from holdgate.tables.fingerprints import files_digest
-from holdgate.tables.shard import ReadOptions
-from holdgate.tables.table import open_table
 
 
 def audit_files(files: Sequence[str], columns: Columns, max_duplicates: float, encoding: str) -> Audit:

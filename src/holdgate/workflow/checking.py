@@ -12,11 +12,11 @@ from typing import Any
 from holdgate.config.loading import find_params, overridden
 from holdgate.config.params import Params
 from holdgate.errors import Refusal
+from holdgate.files.table import TableLike
 from holdgate.reports.result import Result, clear_reports
-from holdgate.tables.counting import Reader, count
-from holdgate.tables.fingerprints import files_digest, read_labelled
-from holdgate.tables.survey import Progress
-from holdgate.tables.table import TableLike
+from holdgate.rows.counting import Reader, count
+from holdgate.rows.fingerprints import files_digest, read_labelled
+from holdgate.rows.survey import Progress
 from holdgate.workflow.looks import looks_known_here
 from holdgate.workflow.submission import Submission, submitted
 

@@ -2,17 +2,17 @@
 
 from pathlib import Path
 
+from holdgate.columns.layout import lay_out_labels
 from holdgate.config.params import Params
 from holdgate.errors import InputError
+from holdgate.files.table import open_table
 from holdgate.ledger.accounts import Account, History
 from holdgate.ledger.branch import Addition, Snapshot
 from holdgate.ledger.events import Grant, Look, Opening, Restoration, Waiver
 from holdgate.ledger.overlap import standing
 from holdgate.phrases import listed
+from holdgate.rows.fingerprints import read_labelled
 from holdgate.splits.manifest import read_manifest
-from holdgate.tables.fingerprints import read_labelled
-from holdgate.tables.layout import lay_out_labels
-from holdgate.tables.table import open_table
 from holdgate.workflow.project import Ledger, SplitProject, split_projects
 from holdgate.workflow.submission import read_options, with_manifest
 from holdgate.workflow.test_sets import owner_of, test_set_of

@@ -10,9 +10,9 @@ from holdgate.ledger.branch import Addition, Snapshot, stored_name
 from holdgate.ledger.events import Look, Scored
 from holdgate.reports.result import Result
 from holdgate.reports.stored import read_report, report_json
+from holdgate.rows.counting import Reader, count, validate
+from holdgate.rows.fingerprints import read_candidate, read_labelled
 from holdgate.splits.graph import graph_problems
-from holdgate.tables.counting import Reader, count, validate
-from holdgate.tables.fingerprints import read_candidate, read_labelled
 from holdgate.workflow.attempt import Attempt
 from holdgate.workflow.looks import recorded_result
 from holdgate.workflow.project import SplitProject, open_ledger

@@ -7,19 +7,19 @@ from pathlib import Path
 import polars as pl
 
 from holdgate.atomic import write_atomically
+from holdgate.columns.layout import find_id
 from holdgate.config.params import Params
 from holdgate.errors import InputError, Refusal
+from holdgate.files.cells import as_numbers
+from holdgate.files.header import TRUTH_NAMES
+from holdgate.files.table import Table, TableLike, open_table
+from holdgate.files.whole import read_whole
+from holdgate.rows.contracts import load_contract
+from holdgate.rows.fingerprints import files_digest
 from holdgate.splits.assignment import divided
 from holdgate.splits.dataset import Columns, Rows, enforce, read_rows
 from holdgate.splits.leakage import audit
 from holdgate.splits.manifest import MANIFEST, SPLIT_FILES, TEST_FEATURES, Manifest, manifest_of
-from holdgate.tables.cells import as_numbers
-from holdgate.tables.contracts import load_contract
-from holdgate.tables.fingerprints import files_digest
-from holdgate.tables.header import TRUTH_NAMES
-from holdgate.tables.layout import find_id
-from holdgate.tables.table import Table, TableLike, open_table
-from holdgate.tables.whole import read_whole
 from holdgate.workflow.submission import read_options
 
 

@@ -6,18 +6,18 @@ import subprocess
 import sys
 from pathlib import Path
 
+from holdgate.columns.layout import find_truth
 from holdgate.config.documents import read_document
 from holdgate.config.loading import PARAMS_FILE, load_params
 from holdgate.errors import InputError
+from holdgate.files.shard import ReadOptions
+from holdgate.files.table import open_table
 from holdgate.ledger.branch import NO_REMOTE
 from holdgate.ledger.git import Git
 from holdgate.phrases import counted, listed
 from holdgate.starter import ci
 from holdgate.starter.files import DIGITS_SCRIPT, project_files
 from holdgate.starter.settings import OwnData, for_own_data, with_shared_ledger
-from holdgate.tables.layout import find_truth
-from holdgate.tables.shard import ReadOptions
-from holdgate.tables.table import open_table
 
 
 def start(folder: Path, own: OwnData | None, service: str | None) -> list[str]:

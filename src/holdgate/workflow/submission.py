@@ -3,18 +3,18 @@
 from dataclasses import dataclass
 from pathlib import Path
 
+from holdgate.columns.layout import Layout, lay_out
 from holdgate.config.loading import NO_BASELINE
 from holdgate.config.params import Params, Split
 from holdgate.errors import InputError
+from holdgate.files.shard import ReadOptions
+from holdgate.files.table import Table, TableLike, open_table
 from holdgate.gates.judging import judge, require_verdict
 from holdgate.gates.outcome import InputFile, Outcome
 from holdgate.gates.rules import check_classes, check_rules, with_needs
 from holdgate.ledger.git import Git, real_folder
-from holdgate.tables.counting import Counted
-from holdgate.tables.fingerprints import files_digest, model_digest
-from holdgate.tables.layout import Layout, lay_out
-from holdgate.tables.shard import ReadOptions
-from holdgate.tables.table import Table, TableLike, open_table
+from holdgate.rows.counting import Counted
+from holdgate.rows.fingerprints import files_digest, model_digest
 from holdgate.workflow.project import SplitProject, split_projects
 
 

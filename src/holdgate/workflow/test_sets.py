@@ -4,8 +4,8 @@ import polars as pl
 
 from holdgate.errors import Refusal
 from holdgate.ledger.overlap import TestSet
+from holdgate.rows.fingerprints import Labelled, files_digest, row_hashes
 from holdgate.splits.dataset import Columns, Rows
-from holdgate.tables.fingerprints import Labelled, files_digest, row_hashes
 from holdgate.workflow.project import SplitProject
 
 

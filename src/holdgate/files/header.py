@@ -6,8 +6,8 @@ from dataclasses import dataclass
 
 from holdgate.config.names import column_key
 from holdgate.errors import InputError
+from holdgate.files.shard import ONLY_COLUMN
 from holdgate.phrases import listed, quoted
-from holdgate.tables.shard import ONLY_COLUMN
 
 TRUTH_NAMES = (
     *("y_true", "truth", "label", "target", "actual", "obs"),

@@ -9,7 +9,7 @@ import pytest
 from support import refusal, report, table, write
 
 import holdgate
-from holdgate.tables import delimited, shard
+from holdgate.files import delimited, shard
 
 ROWS = pl.DataFrame(
     {"id": [1, 2, 3, 4], "y_true": ["猫", "猫", "dog, big", "1"], "y_pred": ["猫", "1", "dog, big", "1"]}

@@ -3,13 +3,11 @@
 import re
 import unicodedata
 from collections import Counter, defaultdict
-from collections.abc import Collection, Iterable, Sequence
+from collections.abc import Collection, Iterable, Mapping
 
+from holdgate.columns.layout import Layout, Source
+from holdgate.files.cells import MISSING_WORDS
 from holdgate.phrases import counted, listed, quoted
-from holdgate.tables.cells import MISSING_WORDS
-from holdgate.tables.layout import Layout, Source
-from holdgate.tables.rows import PREDICTED, TRUTH
-from holdgate.tables.tally import Values
 
 
 def natural_order(names: Iterable[str]) -> list[str]:
@@ -21,27 +19,22 @@ def natural_order(names: Iterable[str]) -> list[str]:
     return sorted(names, key=key)
 
 
-def class_problems(layout: Layout, values: Sequence[Values]) -> list[str]:
-    """`values` holds the distinct labels of each source."""
-    labelled = layout.labelled
-    true = _labels(values[layout.sources.index(labelled)], TRUTH)
-    problems = _foreign(layout, labelled.table.name, "true", true, true)
-    for source, found in zip(layout.sources, values, strict=True):
-        if source.role != "labels":
-            guessed = _labels(found, PREDICTED[source.role])
-            problems += _mismatch(layout, source, true, guessed) or _foreign(
-                layout, source.table.name, "predicted", guessed, true
+def class_problems(layout: Layout, true: Counter[str], guessed: Mapping[str, Counter[str]]) -> list[str]:
+    """`guessed` holds each model's labels, by role. A lower-ranked guess is held to the same classes as the first."""
+    problems = _foreign(layout, layout.labelled.table.name, "true", true, true)
+    for source in layout.sources:
+        if (labels := guessed.get(source.role)) is not None:
+            problems += _mismatch(layout, source, true, labels) or _foreign(
+                layout, source.table.name, "predicted", labels, true
             )
     return problems
 
 
-def class_warnings(layout: Layout, values: Sequence[Values]) -> list[str]:
+def class_warnings(layout: Layout, true: Collection[str], predicted: Collection[str]) -> list[str]:
     if layout.classes:
         return []
-    true = _labels(values[layout.sources.index(layout.labelled)], TRUTH)
-    predicted = values[0][PREDICTED["predictions"]]
     warnings = []
-    if strange := natural_order(name for name in predicted if name is not None and name not in true):
+    if strange := natural_order(name for name in predicted if name not in true):
         warnings.append(
             f"Predicted, but never a true label: {listed(strange)}. Each counts in the macro averages with a "
             "score of 0. Declare `classes` to make this an error."
@@ -54,15 +47,6 @@ def class_warnings(layout: Layout, values: Sequence[Values]) -> list[str]:
     if alike := [" and ".join(map(quoted, names)) for names in _by_look(true).values() if len(names) > 1]:
         warnings.append(f"True labels that differ only in spelling are counted apart: {listed(alike)}.")
     return warnings
-
-
-def _labels(values: Values, part: str) -> Counter[str]:
-    """The labels of one part. A lower-ranked guess is held to the same classes as the first."""
-    found: Counter[str] = Counter()
-    for name, counts in values.items():
-        if name.split(" ")[0] == part:
-            found |= Counter({label: times for label, times in counts.items() if label is not None})
-    return found
 
 
 def _by_look(names: Iterable[str]) -> dict[str, list[str]]:
@@ -115,9 +99,10 @@ def _foreign(layout: Layout, place: str, kind: str, labels: Counter[str], true: 
             "not supported. Give one label a row, or declare `classes` if each of these is one class."
         ]
     if layout.classes and suspects:
-        rows = counted(sum(labels[name] for name in suspects), "row")
+        # How many rows a true class has would be a free look at a test set.
+        rows = f" in {counted(sum(labels[name] for name in suspects), 'row')}" if kind != "true" else ""
         return [
-            f"{place}: the {kind} label is not a declared class in {rows}: {listed(natural_order(suspects))}. "
+            f"{place}: the {kind} label is not a declared class{rows}: {listed(natural_order(suspects))}. "
             f"The classes are {listed(layout.classes, 10)}. Correct the labels, or add them to `classes`."
         ]
     return []

@@ -7,9 +7,9 @@ import numpy as np
 import polars as pl
 from numpy.typing import NDArray
 
-from holdgate.tables.cells import as_ids, as_integer_ids, as_matrix, as_numbers, as_text
-from holdgate.tables.layout import Layout, Source
-from holdgate.tables.scores import ranked
+from holdgate.columns.layout import Layout, Source
+from holdgate.columns.scores import ranked
+from holdgate.files.cells import as_ids, as_integer_ids, as_matrix, as_numbers, as_text
 
 ID = "id"
 ROW = "row"

@@ -1,5 +1,6 @@
 """Validated counts from laid-out tables: the way into this package for `check` and `release`."""
 
+from collections import Counter
 from collections.abc import Callable, Iterator
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager
@@ -8,16 +9,17 @@ from pathlib import Path
 
 import polars as pl
 
+from holdgate.columns.class_names import class_problems, class_warnings
+from holdgate.columns.layout import Layout
 from holdgate.errors import InputError
 from holdgate.phrases import counted
-from holdgate.tables.cluster import connected
-from holdgate.tables.contracts import load_contract
-from holdgate.tables.counts import Counts, counts_of
-from holdgate.tables.enforcement import contract_problems
-from holdgate.tables.layout import Layout
-from holdgate.tables.rows import PREDICTED, SLICE_PREFIX, TRUTH
-from holdgate.tables.survey import Progress, Survey, ThisMachine, Workers, surveyed
-from holdgate.tables.vocabulary import class_problems, class_warnings
+from holdgate.rows.cluster import connected
+from holdgate.rows.contracts import load_contract
+from holdgate.rows.enforcement import contract_problems
+from holdgate.rows.schema import PREDICTED, SLICE_PREFIX, TRUTH
+from holdgate.rows.survey import Progress, Survey, ThisMachine, Workers, surveyed
+from holdgate.rows.tally import Values, counts_of
+from holdgate.summary.confusion import Counts
 
 
 @dataclass(frozen=True)
@@ -51,7 +53,8 @@ def validate(layout: Layout, reader: Reader) -> set[str]:
 
 def count(layout: Layout, reader: Reader, *, mistakes: bool = False) -> Counted:
     survey = _validated(layout, reader, scoring=True, mistakes=mistakes)
-    warnings = [*layout.warnings, *class_warnings(layout, [reading.values for reading in survey.readings])]
+    predicted = [name for name in survey.readings[0].values[PREDICTED["predictions"]] if name]
+    warnings = [*layout.warnings, *class_warnings(layout, _true(layout, survey), predicted)]
     if tied := survey.tally.tied_rows:
         warnings.append(f"Scores are tied in {counted(tied, 'row')}. Ties go to the earlier class, as argmax does.")
     wrong = survey.tally.mistakes
@@ -80,7 +83,12 @@ def _validated(layout: Layout, reader: Reader, *, scoring: bool, mistakes: bool)
             *([of_labels] if source.truth else []),
         ]
         problems += contract_problems(layout, source, contracts, reading.values, sound=reading.sound)
-    problems += survey.id_problems + class_problems(layout, [reading.values for reading in survey.readings])
+    guessed: dict[str, Counter[str]] = {
+        source.role: _labels(reading.values, PREDICTED[source.role])
+        for source, reading in zip(layout.sources, survey.readings, strict=True)
+        if source.role != "labels"
+    }
+    problems += survey.id_problems + class_problems(layout, _true(layout, survey), guessed)
     if problems:
         raise InputError(*dict.fromkeys(problems))
     return survey
@@ -93,3 +101,16 @@ def _workers(reader: Reader) -> Iterator[Workers]:
     else:
         with connected(reader.scheduler, reader.progress) as cluster:
             yield cluster
+
+
+def _true(layout: Layout, survey: Survey) -> Counter[str]:
+    return _labels(survey.readings[layout.sources.index(layout.labelled)].values, TRUTH)
+
+
+def _labels(values: Values, part: str) -> Counter[str]:
+    """The labels of one part. A lower-ranked guess is held to the same classes as the first."""
+    found: Counter[str] = Counter()
+    for name, counts in values.items():
+        if name.split(" ")[0] == part:
+            found |= Counter({label: times for label, times in counts.items() if label is not None})
+    return found

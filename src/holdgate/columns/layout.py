@@ -8,14 +8,14 @@ from typing import Literal
 
 import polars as pl
 
+from holdgate.columns.scores import KnownClasses, Scores, find_scores
 from holdgate.config.names import column_key
 from holdgate.config.params import Params
 from holdgate.errors import InputError
+from holdgate.files.cells import as_ids, as_integer_ids, as_labels, as_numbers, is_list
+from holdgate.files.header import ID_NAMES, PREDICTION_NAMES, PROBABILITY_NAMES, TRUTH_NAMES, is_index
+from holdgate.files.table import Table
 from holdgate.phrases import counted, listed, quoted, suggestion
-from holdgate.tables.cells import as_ids, as_integer_ids, as_labels, as_numbers, is_list
-from holdgate.tables.header import ID_NAMES, PREDICTION_NAMES, PROBABILITY_NAMES, TRUTH_NAMES, is_index
-from holdgate.tables.scores import KnownClasses, Scores, find_scores
-from holdgate.tables.table import Table
 
 Role = Literal["predictions", "labels", "baseline"]
 _KEY_ENDINGS = ("id", "key", "file", "filename", "file_name", "path", "image")

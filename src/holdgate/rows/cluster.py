@@ -8,9 +8,9 @@ from typing import Any
 
 import polars as pl
 
+from holdgate.columns.layout import Source
 from holdgate.errors import InputError
-from holdgate.tables.layout import Source
-from holdgate.tables.survey import Job, Progress, read_shard
+from holdgate.rows.survey import Job, Progress, read_shard
 from holdgate.version import __version__
 
 _BUCKET_BYTES = 200_000_000

@@ -11,16 +11,16 @@ import polars as pl
 from numpy.typing import NDArray
 
 from holdgate.errors import InputError
-from holdgate.phrases import listed
-from holdgate.tables.delimited import (
+from holdgate.files.delimited import (
     open_text,
     read_delimited,
     read_lines,
     whole_records,
     without_blank_rows,
 )
-from holdgate.tables.header import column_names, find_header, named_row
-from holdgate.tables.shard import HEAD_ROWS, ONLY_COLUMN, ReadOptions, Shard, batch_rows, in_memory
+from holdgate.files.header import column_names, find_header, named_row
+from holdgate.files.shard import HEAD_ROWS, ONLY_COLUMN, ReadOptions, Shard, batch_rows, in_memory
+from holdgate.phrases import listed
 
 _COLUMNS_AT_ONCE = 200
 _BATCHES_AT_ONCE = 14

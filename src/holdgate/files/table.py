@@ -16,9 +16,9 @@ import polars as pl
 
 from holdgate.config.names import column_key
 from holdgate.errors import InputError
+from holdgate.files.formats import array_frame, from_frame, read_file, records_frame
+from holdgate.files.shard import ONLY_COLUMN, ReadOptions, Shard
 from holdgate.phrases import listed, quoted, suggestion
-from holdgate.tables.formats import array_frame, from_frame, read_file, records_frame
-from holdgate.tables.shard import ONLY_COLUMN, ReadOptions, Shard
 
 # A path, a polars or pandas frame or series, columns by name, records, or anything that NumPy takes for an array.
 TableLike: TypeAlias = Any

@@ -12,9 +12,9 @@ from typing import TextIO
 import polars as pl
 
 from holdgate.errors import InputError
+from holdgate.files.header import find_header, named_row, usual_width
+from holdgate.files.shard import HEAD_ROWS, ReadOptions, Shard
 from holdgate.phrases import counted, listed
-from holdgate.tables.header import find_header, named_row, usual_width
-from holdgate.tables.shard import HEAD_ROWS, ReadOptions, Shard
 
 _BLOCK_PIECES = 64
 # Small enough for the allocator to reuse, which makes decoding three times as fast.

@@ -4,9 +4,9 @@ from collections.abc import Collection
 
 import polars as pl
 
-from holdgate.tables.cells import MISSING_WORDS, as_numbers
-from holdgate.tables.header import is_index
-from holdgate.tables.table import Table
+from holdgate.files.cells import MISSING_WORDS, as_numbers
+from holdgate.files.header import is_index
+from holdgate.files.table import Table
 
 
 def read_whole(table: Table, as_written: Collection[str | None] = ()) -> pl.DataFrame:

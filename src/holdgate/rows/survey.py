@@ -8,14 +8,14 @@ from typing import Any, Protocol
 
 import polars as pl
 
+from holdgate.columns.layout import Layout, Source
 from holdgate.config.params import MAX_CLASSES
 from holdgate.errors import InputError
+from holdgate.files.cells import as_text
 from holdgate.phrases import quoted
-from holdgate.tables import matching
-from holdgate.tables.cells import as_text
-from holdgate.tables.layout import Layout, Source
-from holdgate.tables.rows import CONFIDENCE, GROUP, ID, ROW, SLICE_PREFIX, TIED, UNUSABLE, narrowed, source_batches
-from holdgate.tables.tally import Tally, Values, added, distinct_values, grouped, mistakes_in, spelt, tallied
+from holdgate.rows import matching
+from holdgate.rows.schema import CONFIDENCE, GROUP, ID, ROW, SLICE_PREFIX, TIED, UNUSABLE, narrowed, source_batches
+from holdgate.rows.tally import Tally, Values, added, distinct_values, grouped, mistakes_in, spelt, tallied
 
 MAX_SLICE_VALUES = 10_000
 _BUCKET_BYTES = 400_000_000

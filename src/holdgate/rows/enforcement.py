@@ -9,10 +9,10 @@ from collections.abc import Iterator, Mapping, Sequence
 import numpy as np
 import polars as pl
 
-from holdgate.tables.cells import as_ids, as_labels, as_numbers
-from holdgate.tables.contracts import Contract, Rule, Violations
-from holdgate.tables.layout import Layout, Source
-from holdgate.tables.rows import GROUP, ID, PREDICTED, TRUTH, narrowed, score_matrix, source_batches, unusable
+from holdgate.columns.layout import Layout, Source
+from holdgate.files.cells import as_ids, as_labels, as_numbers
+from holdgate.rows.contracts import Contract, Rule, Violations
+from holdgate.rows.schema import GROUP, ID, PREDICTED, TRUTH, narrowed, score_matrix, source_batches, unusable
 
 _FILLED = Rule()
 _GIVE_NUMBERS = "Give every row its numbers; none is ever dropped."

@@ -9,10 +9,10 @@ import numpy as np
 import polars as pl
 from numpy.typing import NDArray
 
+from holdgate.columns.layout import Layout, Source
 from holdgate.errors import InputError
-from holdgate.tables.cells import as_labels, as_text
-from holdgate.tables.layout import Layout, Source
-from holdgate.tables.rows import ID, PREDICTED, TRUTH, label_columns, narrowed, rank_columns, source_batches
+from holdgate.files.cells import as_labels, as_text
+from holdgate.rows.schema import ID, PREDICTED, TRUTH, label_columns, narrowed, rank_columns, source_batches
 
 Hashes = NDArray[np.uint64]
 SEPARATOR = "\x1f"

@@ -11,9 +11,9 @@ import numpy as np
 import polars as pl
 from numpy.typing import NDArray
 
+from holdgate.columns.layout import Layout, Source
 from holdgate.phrases import counted, listed
-from holdgate.tables.layout import Layout, Source
-from holdgate.tables.rows import ID, id_keys
+from holdgate.rows.schema import ID, id_keys
 
 _EXAMPLES = 5
 

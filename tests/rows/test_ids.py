@@ -4,7 +4,8 @@ import pytest
 from support import refusal, report, table
 
 import holdgate
-from holdgate.tables import shard, survey
+from holdgate.files import shard
+from holdgate.rows import survey
 
 
 @pytest.fixture

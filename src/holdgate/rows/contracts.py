@@ -11,8 +11,8 @@ import polars as pl
 from holdgate.config.documents import read_document
 from holdgate.config.names import column_key
 from holdgate.errors import InputError
+from holdgate.files.cells import as_numbers, as_text
 from holdgate.phrases import counted, listed, quoted, suggestion
-from holdgate.tables.cells import as_numbers, as_text
 
 if TYPE_CHECKING:
     from pandera.polars import Column

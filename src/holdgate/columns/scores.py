@@ -10,9 +10,9 @@ from numpy.typing import NDArray
 
 from holdgate.config.names import class_name, column_key
 from holdgate.errors import InputError
+from holdgate.files.cells import as_labels, as_lists, as_matrix, is_list, is_numeric
+from holdgate.files.table import Table
 from holdgate.phrases import counted, listed, quoted
-from holdgate.tables.cells import as_labels, as_lists, as_matrix, is_list, is_numeric
-from holdgate.tables.table import Table
 
 _USUAL_PREFIXES = ("p_", "pred", "prob", "score", "logit")
 

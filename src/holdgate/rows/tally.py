@@ -4,11 +4,13 @@ from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass, field
 
+import numpy as np
 import polars as pl
 
-from holdgate.tables.cells import as_labels
-from holdgate.tables.layout import Layout
-from holdgate.tables.rows import (
+from holdgate.columns.class_names import natural_order
+from holdgate.columns.layout import Layout
+from holdgate.files.cells import as_labels
+from holdgate.rows.schema import (
     CONFIDENCE,
     GROUP,
     ID,
@@ -20,6 +22,7 @@ from holdgate.tables.rows import (
     label_columns,
     rank_columns,
 )
+from holdgate.summary.confusion import Counts, Integers
 
 COUNT = "count"
 WHOLE = ""
@@ -121,3 +124,39 @@ def _slice_columns(frame: pl.DataFrame) -> list[str]:
 
 def _summed(frame: pl.DataFrame) -> pl.DataFrame:
     return frame.group_by(pl.exclude(COUNT)).agg(pl.col(COUNT).sum())
+
+
+def counts_of(tally: Tally, declared: tuple[str, ...]) -> tuple[Counts, dict[str, dict[str, Counts]]]:
+    """The counts of all rows, and of each value of each slice column."""
+    whole = tally.cells[WHOLE]
+    labels = [name for name in (TRUTH, *PREDICTED.values()) if name in whole.columns]
+    classes = declared or tuple(natural_order({label for name in labels for label in whole[name].unique()}))
+
+    def numbered(cells: pl.DataFrame) -> pl.DataFrame:
+        cells = cells.with_columns(pl.col(labels).cast(pl.Enum(classes)).to_physical().cast(pl.Int64))
+        if GROUP in cells.columns:
+            cells = cells.with_columns(pl.col(GROUP).rank("dense"))
+        # In a fixed order, so that sums of floats come out the same however the rows were sharded.
+        return cells.sort(pl.exclude(COUNT))
+
+    slices: dict[str, dict[str, Counts]] = {}
+    for name in (name for name in tally.cells if name != WHOLE):
+        parts = numbered(tally.cells[name]).partition_by(pl.selectors.by_name(name), as_dict=True, include_key=False)
+        slices[name.removeprefix(SLICE_PREFIX)] = {
+            key[0]: _slice(_arrays(part), classes) for key, part in parts.items()
+        }
+    return Counts(classes, declared=len(declared), **_arrays(numbered(whole))), slices  # type: ignore[arg-type]
+
+
+def _arrays(cells: pl.DataFrame) -> dict[str, Integers]:
+    """The columns of a tally are named after the fields of Counts."""
+    assert {*cells.columns} <= {TRUTH, COUNT, GROUP, *PREDICTED.values(), *RANK.values()}
+    return {column.name: column.to_numpy().astype(np.int64) for column in cells}
+
+
+def _slice(arrays: dict[str, Integers], classes: tuple[str, ...]) -> Counts:
+    """A slice holds only its own classes, so many slices of many classes stay small."""
+    labels = [name for name in (TRUTH, *PREDICTED.values()) if name in arrays]
+    present = np.unique(np.concatenate([arrays[name] for name in labels]))
+    arrays |= {name: np.searchsorted(present, arrays[name]) for name in labels}
+    return Counts(tuple(classes[index] for index in present), is_slice=True, **arrays)  # type: ignore[arg-type]

@@ -1,0 +1,1 @@
+"""Which column plays which part, and which classes the columns speak of."""

@@ -1,0 +1,1 @@
+"""From bytes to batches: formats, delimited text and headers."""

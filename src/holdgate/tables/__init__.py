@@ -1,1 +1,0 @@
-"""From files to counts. Rows exist only here and in `splits`."""
