@@ -76,24 +76,14 @@ def waive(
 
 
 @app.command("open")
-def open_labels(
-    context: typer.Context,
-    reason: o.Reason,
-    labels: Annotated[
-        str | None, o.option("--labels", "FILE", "The test labels, if `split` did not make them.")
-    ] = None,
-    truth: o.Truth = None,
-    id: o.Id = None,
-    params: o.ParamsFile = None,
-) -> None:
+@o.with_inputs("labels", "truth", "id")
+def open_labels(context: typer.Context, reason: o.Reason, params: o.ParamsFile = None, **inputs: str | None) -> None:
     """Record that you will read the test labels by hand. It uses up their budget."""
     from holdgate.config.loading import overridden
     from holdgate.workflow import overrides
 
     stated, ledger = _opened(context, params)
-    found, path = overrides.open_labels(
-        ledger, overridden(stated, {"labels": labels, "truth": truth, "id": id}), reason
-    )
+    found, path = overrides.open_labels(ledger, overridden(stated, o.given(inputs)), reason)
     _show(ledger, found, f"Recorded. You may now read {path}.")
 
 

@@ -1,9 +1,15 @@
 """The options that several commands share."""
 
+import inspect
+from collections.abc import Callable, Mapping
 from pathlib import Path
-from typing import Annotated, Any
+from typing import Annotated, Any, TypeVar
 
 import typer
+
+from holdgate.config.inputs import FLAGS
+
+Command = TypeVar("Command", bound=Callable[..., object])
 
 
 def option(flag: str, value: str, help: str) -> Any:
@@ -14,21 +20,36 @@ def argument(name: str, help: str) -> Any:
     return typer.Argument(metavar=name, help=help, show_default=False)
 
 
+def with_inputs(*names: str) -> Callable[[Command], Command]:
+    """Gives a command's `**inputs` these input options as flags, or else all of them."""
+
+    def parameter(name: str) -> inspect.Parameter:
+        flag = FLAGS[name]
+        declared = option(f"--{name.replace('_', '-')}", flag.value, flag.help)
+        kind = Annotated[(list[str] if flag.repeats else str) | None, declared]  # type: ignore[valid-type]
+        return inspect.Parameter(name, inspect.Parameter.KEYWORD_ONLY, default=None, annotation=kind)
+
+    def decorate(command: Command) -> Command:
+        *own, _ = inspect.signature(command).parameters.values()
+        parameters = [*own, *map(parameter, names or FLAGS)]
+        command.__signature__ = inspect.Signature(parameters)  # type: ignore[attr-defined]
+        command.__annotations__ = {one.name: one.annotation for one in parameters}
+        return command
+
+    return decorate
+
+
+def given(inputs: Mapping[str, Any]) -> dict[str, object]:
+    """The input options that were typed, in the form that params.yaml has them."""
+    typed = {name: value for name, value in inputs.items() if value not in (None, (), [])}
+    return {name: value if FLAGS[name].repeats else FLAGS[name].parse(value) for name, value in typed.items()}
+
+
 Predictions = Annotated[str, argument("PREDICTIONS", "A file, or a folder or quoted glob of shards.")]
 ParamsFile = Annotated[Path | None, option("--params", "FILE", "The params file, if not params.yaml.")]
-Labels = Annotated[str | None, option("--labels", "FILE", "The true labels, if they are in another file.")]
 Label = Annotated[str | None, option("--label", "COL", "The column of true labels.")]
-Truth = Annotated[str | None, option("--truth", "COL", "The column of true labels.")]
-Pred = Annotated[list[str] | None, option("--pred", "COL", "The predictions. Repeat it for ranked guesses.")]
-Scores = Annotated[str | None, option("--scores", "PREFIX", "What the names of the score columns start with.")]
 Id = Annotated[str | None, option("--id", "COL", "The column that identifies a row.")]
-Classes = Annotated[str | None, option("--classes", "A,B,C", "All classes, in the order that integers index.")]
-Threshold = Annotated[float | None, option("--threshold", "P", "Predict the second class at or above this.")]
-TopK = Annotated[list[int] | None, option("--top-k", "K", "Also measure top-K accuracy. Repeatable.")]
-Slice = Annotated[list[str] | None, option("--slice", "COL", "Also measure each value of a column. Repeatable.")]
 Group = Annotated[str | None, option("--group", "COL", "Rows that belong together, such as one patient's.")]
-Baseline = Annotated[str | None, option("--baseline", "FILE", "Another model's predictions, or `none`.")]
-Model = Annotated[str | None, option("--model", "PATH", "The model's file or folder, whose hash is recorded.")]
 Encoding = Annotated[str | None, option("--encoding", "NAME", "For text that is not UTF-8: gbk, cp1252, utf-16.")]
 Scheduler = Annotated[str | None, option("--scheduler", "ADDRESS", "Count the shards on this Dask cluster.")]
 Out = Annotated[Path | None, option("--out", "DIR", "Write the reports into this folder.")]

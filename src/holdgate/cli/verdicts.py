@@ -1,6 +1,5 @@
 """The commands that exit by a verdict: check, release, gate and verify."""
 
-import csv
 import os
 from collections.abc import Mapping, Sequence
 from contextlib import suppress
@@ -19,61 +18,37 @@ if TYPE_CHECKING:
     from holdgate.reports.result import Result
 
 
+@o.with_inputs()
 def check(
-    context: typer.Context,
     predictions: o.Predictions,
     params: o.ParamsFile = None,
-    labels: o.Labels = None,
-    truth: o.Truth = None,
-    pred: o.Pred = None,
-    scores: o.Scores = None,
-    id: o.Id = None,
-    classes: o.Classes = None,
-    threshold: o.Threshold = None,
-    top_k: o.TopK = None,
-    slice: o.Slice = None,
-    group: o.Group = None,
-    baseline: o.Baseline = None,
-    model: o.Model = None,
-    encoding: o.Encoding = None,
     scheduler: o.Scheduler = None,
     out: o.Out = None,
     as_json: o.Json = False,
     exit_zero: o.ExitZero = False,
+    **inputs: Any,
 ) -> int:
     """Judge predictions on any data but the sealed test set."""
     from holdgate.workflow.checking import checked
     from holdgate.workflow.submission import submitted
 
-    submission = submitted(_begin(params, out, context.params), "validation", predictions)
+    submission = submitted(_begin(params, out, inputs), "validation", predictions)
     with progress_line() as progress:
         result = checked(submission, scheduler=scheduler, for_saving=out is not None, progress=progress)
     return _finish(result, out, as_json=as_json, exit_zero=exit_zero)
 
 
+@o.with_inputs()
 def release(
-    context: typer.Context,
     predictions: o.Predictions,
     params: o.ParamsFile = None,
-    labels: o.Labels = None,
     validation: Annotated[Path | None, o.option("--validation", "REPORT", "This model's passed validation.")] = None,
     ask: Annotated[bool, typer.Option("--ask", help="A new look needs a yes, or HOLDGATE_RELEASE=1.")] = False,
-    truth: o.Truth = None,
-    pred: o.Pred = None,
-    scores: o.Scores = None,
-    id: o.Id = None,
-    classes: o.Classes = None,
-    threshold: o.Threshold = None,
-    top_k: o.TopK = None,
-    slice: o.Slice = None,
-    group: o.Group = None,
-    baseline: o.Baseline = None,
-    model: o.Model = None,
-    encoding: o.Encoding = None,
     scheduler: o.Scheduler = None,
     out: o.Out = None,
     as_json: o.Json = False,
     exit_zero: o.ExitZero = False,
+    **inputs: Any,
 ) -> int:
     """Record a look in the ledger, then judge predictions on the test set."""
     from holdgate.rows.counting import Reader
@@ -82,7 +57,7 @@ def release(
 
     if out and validation and out.resolve() in (validation.resolve(), validation.resolve().parent):
         raise InputError(f"--out {out} would replace the validation report. Name another folder.")
-    stated = _begin(params, out, context.params)
+    stated = _begin(params, out, inputs)
     if stated.labels is None:
         raise InputError("A release needs the test labels. Name their file with --labels.")
     submission = submitted(stated, "test", predictions)
@@ -133,15 +108,11 @@ def clear_after_misuse(arguments: Sequence[str]) -> None:
 
 def _begin(file: Path | None, out: Path | None, flags: Mapping[str, Any]) -> "Params":
     from holdgate.config.loading import find_params, overridden
-    from holdgate.config.params import Inputs
     from holdgate.reports.result import clear_reports
 
     if out:
         clear_reports(out)
-    given = {key: flags[key] for key in Inputs.model_fields if flags[key] not in (None, (), [])}
-    if "classes" in given:
-        given["classes"] = next(csv.reader([given["classes"].replace("\n", " ")], skipinitialspace=True), [])
-    return overridden(find_params(file), given)
+    return overridden(find_params(file), o.given(flags))
 
 
 def _finish(result: "Result", out: Path | None, *, as_json: bool, exit_zero: bool) -> int:

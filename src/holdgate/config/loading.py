@@ -1,6 +1,5 @@
 """From params.yaml and flags to checked params, with mistakes explained in the user's terms."""
 
-import difflib
 from collections.abc import Mapping
 from pathlib import Path
 from typing import Any
@@ -9,13 +8,15 @@ from pydantic import ValidationError
 from pydantic_core import ErrorDetails
 
 from holdgate.config.documents import read_document
-from holdgate.config.params import Data, Evidence, Gate, Inputs, LedgerSettings, Params, Splitting
+from holdgate.config.inputs import NO_BASELINE, Inputs
+from holdgate.config.params import Data, Evidence, Gate, LedgerSettings, Params, Splitting
+from holdgate.config.sections import SECTION, own_keys
 from holdgate.errors import InputError
 from holdgate.phrases import quoted, suggestion
 
 PARAMS_FILE = Path("params.yaml")
-NO_BASELINE = "none"
 
+_OWN_KEYS = [key for key in Params.model_fields if key not in ("file", "warnings")]
 _KEYS = {
     "data": Data.model_fields,
     "split": Splitting.model_fields,
@@ -40,7 +41,7 @@ def find_params(path: str | Path | None) -> Params:
             raise InputError(f"{path} has no gates. Add some, such as `gates: {{macro_f1: {{min: 0.9}}}}`.")
         return params
     document = read_document(PARAMS_FILE) if PARAMS_FILE.exists() else {}
-    return _from_document(PARAMS_FILE, document) if "gates" in document else Params()
+    return _from_document(PARAMS_FILE, document) if "gates" in document or SECTION in document else Params()
 
 
 def overridden(params: Params, options: Mapping[str, Any]) -> Params:
@@ -51,36 +52,15 @@ def overridden(params: Params, options: Mapping[str, Any]) -> Params:
 
 
 def _from_document(path: Path, document: Mapping[str, Any]) -> Params:
-    _refuse_misplaced(path, document)
-    ours = {key: value for key, value in document.items() if _is_ours(path, key, value)}
-    params = _validated({**ours, "file": path}, f"{path}: ")
+    ours, warnings = own_keys(path, document)
+    if unknown := [key for key in ours if key not in _OWN_KEYS]:
+        raise InputError(
+            *(f"{path}: {SECTION}.{key} is not a known key. {suggestion(key, _OWN_KEYS)}" for key in unknown)
+        )
+    params = _validated({**ours, "file": path, "warnings": warnings}, f"{path}: ")
     files = {key: getattr(params, key) for key in ("labels", "baseline", "model")}
     moved = {key: str(path.parent / file) for key, file in files.items() if file not in (None, NO_BASELINE)}
     return params.model_copy(update=moved)
-
-
-def _is_ours(path: Path, key: str, value: object) -> bool:
-    """Projects often have a `model` or `labels` of their own, which the shape of the value gives away."""
-    if key == "model":
-        return isinstance(value, str) and (path.parent / value).exists()
-    if key == "labels":
-        return isinstance(value, str)
-    if key in Inputs.model_fields and key != "classes":
-        return not isinstance(value, dict)
-    return key in Params.model_fields and key != "file"
-
-
-def _refuse_misplaced(path: Path, document: Mapping[str, Any]) -> None:
-    """A misspelt or unindented `evidence` would pass for the user's own, and quietly weaken every gate."""
-    for key, value in document.items():
-        for section in ("evidence", "ledger"):
-            keys = _KEYS[section]
-            if document.get(section) is not None or not isinstance(value, dict):
-                continue
-            if value.keys() & keys and difflib.get_close_matches(key.lower(), [section], cutoff=0.75):
-                raise InputError(f"{path}: {quoted(key)} is not a section. Did you mean '{section}'?")
-        if key == "min_support":
-            raise InputError(f"{path}: {key} belongs under `evidence`. Indent it there.")
 
 
 def _validated(values: Mapping[str, Any], place: str) -> Params:

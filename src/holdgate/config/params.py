@@ -2,58 +2,16 @@
 
 import hashlib
 import json
-from collections import Counter
-from fractions import Fraction
-from functools import lru_cache
-from numbers import Integral
 from pathlib import Path
-from typing import Annotated, Any, Literal, Self, TypeVar
+from typing import Annotated, Any, Literal, Self
 
-from pydantic import AfterValidator, BaseModel, BeforeValidator, ConfigDict, Field, model_validator
+from pydantic import Field, model_validator
 
-from holdgate.config.names import class_name
-from holdgate.phrases import listed
+from holdgate.config.fields import ByClass, Nullable, Section, Several, Share
+from holdgate.config.inputs import Inputs
 
-MAX_CLASSES = 100_000
-
-T = TypeVar("T")
-
-
-@lru_cache(maxsize=1_000)
-def exact(number: float) -> Fraction:
-    """The decimal that was typed, not the float nearest to it."""
-    return Fraction(str(number))
-
-
-def _as_list(value: Any) -> Any:
-    return [value] if isinstance(value, str | Integral) else value
-
-
-def _class_names(names: Any) -> Any:
-    tidy = [class_name(name) for name in names]
-    if repeated := [name for name, times in Counter(tidy).items() if times > 1]:
-        raise ValueError(f"names a class twice ({listed(repeated)}). Keep one")
-    if "" in tidy:
-        raise ValueError("holds an empty class name. Remove it")
-    return dict(zip(tidy, names.values(), strict=True)) if isinstance(names, dict) else tuple(tidy)
-
-
-def _unset_if_null(value: Any) -> Any:
-    return None if value in ("", "null", "~") else value
-
-
-Several = Annotated[tuple[T, ...], BeforeValidator(_as_list)]
-ByClass = Annotated[dict[str, T], AfterValidator(_class_names)]
-Nullable = Annotated[T | None, BeforeValidator(_unset_if_null)]
-Share = Annotated[float, Field(gt=0, lt=1)]
 Limit = Literal["min", "max", "max_drop"]
 Split = Literal["validation", "test"]
-
-
-class Section(BaseModel):
-    model_config = ConfigDict(
-        extra="forbid", frozen=True, allow_inf_nan=False, coerce_numbers_to_str=True, defer_build=True
-    )
 
 
 class Limits(Section):
@@ -67,8 +25,8 @@ class Limits(Section):
 
 
 class Gate(Limits):
-    classes: ByClass[Limits] = {}
-    slices: dict[str, Limits] = {}
+    classes: ByClass[Limits] = Field(default_factory=dict)
+    slices: dict[str, Limits] = Field(default_factory=dict)
 
 
 class Evidence(Section):
@@ -80,8 +38,8 @@ class Evidence(Section):
 class Rules(Section):
     """All that decides a verdict besides the rows. A look fixes them for its candidate."""
 
-    gates: dict[str, Gate] = {}
-    costs: ByClass[ByClass[Annotated[float, Field(ge=0)]]] = {}
+    gates: dict[str, Gate] = Field(default_factory=dict)
+    costs: ByClass[ByClass[Annotated[float, Field(ge=0)]]] = Field(default_factory=dict)
     evidence: Evidence = Field(default_factory=Evidence)
 
     def stated(self) -> dict[str, Any]:
@@ -90,24 +48,6 @@ class Rules(Section):
 
     def digest(self) -> str:
         return hashlib.sha256(json.dumps(self.stated(), sort_keys=True).encode()).hexdigest()
-
-
-class Inputs(Section):
-    """How to read the predictions. Each field is a flag, and may be a top-level key of params.yaml."""
-
-    labels: Nullable[str] = None
-    truth: Nullable[str] = None
-    pred: Several[str] = ()
-    scores: Nullable[str] = None
-    id: Nullable[str] = None
-    classes: Annotated[tuple[str, ...], Field(max_length=MAX_CLASSES), AfterValidator(_class_names)] = ()
-    threshold: Nullable[Annotated[float, Field(ge=0, le=1)]] = None
-    top_k: Several[Annotated[int, Field(ge=1, le=1000)]] = ()
-    slice: Several[str] = ()
-    group: Nullable[str] = None
-    baseline: Nullable[str] = None
-    model: Nullable[str] = None
-    encoding: str = "utf-8"
 
 
 class Data(Section):
@@ -151,6 +91,8 @@ class Params(Rules, Inputs):
     split: Splitting = Field(default_factory=Splitting)
     ledger: LedgerSettings = Field(default_factory=LedgerSettings)
     file: Path | None = None
+    # About keys of that file which look meant for Holdgate, and are not read.
+    warnings: tuple[str, ...] = ()
 
     @property
     def folder(self) -> Path:

@@ -5,7 +5,7 @@ from fractions import Fraction
 
 import numpy as np
 
-from holdgate.config.params import exact
+from holdgate.config.fields import exact
 from holdgate.gates.trial import Risks, Trial
 from holdgate.metrics.planning import plan, rows_to_settle
 from holdgate.metrics.rates import Rate

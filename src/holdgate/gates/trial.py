@@ -5,7 +5,8 @@ from dataclasses import dataclass
 from fractions import Fraction
 from functools import cached_property
 
-from holdgate.config.params import Limit, Rules, exact
+from holdgate.config.fields import exact
+from holdgate.config.params import Limit, Rules
 from holdgate.gates.outcome import Slice, Verdict
 from holdgate.gates.rules import limits_for
 from holdgate.metrics.estimate import Estimate

@@ -11,7 +11,7 @@ from functools import partial
 import numpy as np
 from numpy.typing import NDArray
 
-from holdgate.config.params import exact
+from holdgate.config.fields import exact
 from holdgate.metrics import macro_f1
 from holdgate.metrics.estimate import Bounds, Estimate
 from holdgate.metrics.means import MeanCost, RateChange

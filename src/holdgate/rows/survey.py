@@ -9,7 +9,7 @@ from typing import Any, Protocol
 import polars as pl
 
 from holdgate.columns.layout import Layout, Source
-from holdgate.config.params import MAX_CLASSES
+from holdgate.config.inputs import MAX_CLASSES
 from holdgate.errors import InputError
 from holdgate.files.cells import as_text
 from holdgate.phrases import quoted

@@ -8,7 +8,7 @@ import polars as pl
 from pydantic import BaseModel
 
 from holdgate.columns.class_names import natural_order
-from holdgate.config.params import exact
+from holdgate.config.fields import exact
 from holdgate.files.cells import as_text
 from holdgate.phrases import counted, listed, shortened
 from holdgate.splits.dataset import Rows

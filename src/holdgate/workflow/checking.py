@@ -1,6 +1,6 @@
 """`holdgate check`: a verdict on any rows but the sealed test set."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Mapping
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
 from dataclasses import replace
@@ -9,10 +9,12 @@ from importlib import import_module
 from pathlib import Path
 from typing import Any
 
+from holdgate.config.inputs import FLAGS
 from holdgate.config.loading import find_params, overridden
 from holdgate.config.params import Params
 from holdgate.errors import Refusal
 from holdgate.files.table import TableLike
+from holdgate.phrases import quoted
 from holdgate.reports.result import Result, clear_reports
 from holdgate.rows.counting import Reader, count
 from holdgate.rows.fingerprints import files_digest, read_labelled
@@ -30,25 +32,15 @@ def check(
     gates: Mapping[str, Any] | None = None,
     costs: Mapping[Any, Mapping[Any, float]] | None = None,
     evidence: Mapping[str, Any] | None = None,
-    truth: str | None = None,
-    pred: str | Sequence[str] | None = None,
-    scores: str | None = None,
-    id: str | None = None,
-    classes: Sequence[str | int] | None = None,
-    threshold: float | None = None,
-    top_k: int | Sequence[int] | None = None,
-    slice: str | Sequence[str] | None = None,
-    group: str | None = None,
-    model: str | Path | None = None,
-    encoding: str | None = None,
     scheduler: str | None = None,
     out: str | Path | None = None,
+    **inputs: Any,
 ) -> Result:
     """Measure predictions and judge them against the gates.
 
-    A table is a path, a polars or pandas frame, or an array. The keywords are the command's flags and the
-    sections of params.yaml, and win over that file. With neither `params` nor `gates`, ./params.yaml is used
-    if it has gates. Bad input raises `InputError`, and the sealed test labels raise `Refusal`.
+    A table is a path, a polars or pandas frame, or an array. The other keywords are the command's input options,
+    such as `top_k`, and the sections of params.yaml. They win over that file. With neither `params` nor `gates`,
+    ./params.yaml is used if it has gates. Bad input raises `InputError`, and the sealed test labels raise `Refusal`.
 
     >>> result = check(["cat", "cat", "dog"], labels=["cat", "dog", "dog"], gates={"recall": {"min": 0.8}})
     >>> result.verdict, result.classes["dog"].recall.value
@@ -56,11 +48,13 @@ def check(
     """
     if out is not None:
         clear_reports(Path(out))
-    options: dict[str, Any]
-    options = {"gates": gates, "costs": costs, "evidence": evidence, "truth": truth, "pred": pred, "scores": scores}
-    options |= {"id": id, "slice": slice, "group": group, "encoding": encoding}
-    options |= {"classes": None if classes is None else [str(name) for name in classes], "model": model and str(model)}
-    options |= {"threshold": threshold, "top_k": top_k}
+    if unknown := inputs.keys() - FLAGS.keys():
+        raise TypeError(f"check() got an unexpected keyword argument {quoted(min(unknown))}")
+    options = {"gates": gates, "costs": costs, "evidence": evidence, **inputs}
+    if options.get("classes") is not None:
+        options["classes"] = [str(name) for name in options["classes"]]
+    if options.get("model"):
+        options["model"] = str(options["model"])
     stated = Params() if params is None and gates is not None else find_params(params)
     submission = submitted(overridden(stated, options), "validation", predictions, labels, baseline)
     result = checked(submission, scheduler=scheduler, for_saving=True)

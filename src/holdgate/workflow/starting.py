@@ -9,6 +9,7 @@ from pathlib import Path
 from holdgate.columns.layout import find_truth
 from holdgate.config.documents import read_document
 from holdgate.config.loading import PARAMS_FILE, load_params
+from holdgate.config.sections import has_gates
 from holdgate.errors import InputError
 from holdgate.files.shard import ReadOptions
 from holdgate.files.table import open_table
@@ -86,7 +87,7 @@ def _as_seen_from(folder: Path, file: Path) -> str:
 
 def _is_project(folder: Path) -> bool:
     has_files = (folder / "release/dvc.yaml").exists() and (folder / PARAMS_FILE).exists()
-    return has_files and "gates" in read_document(folder / PARAMS_FILE)
+    return has_files and has_gates(read_document(folder / PARAMS_FILE))
 
 
 def _differs(path: Path, text: str) -> bool:

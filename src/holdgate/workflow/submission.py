@@ -4,7 +4,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from holdgate.columns.layout import Layout, lay_out
-from holdgate.config.loading import NO_BASELINE
+from holdgate.config.inputs import NO_BASELINE
 from holdgate.config.params import Params, Split
 from holdgate.errors import InputError
 from holdgate.files.shard import ReadOptions
@@ -49,7 +49,7 @@ class Submission:
             "inputs": inputs,
             "model_sha256": self.model,
             "commit": Git(real_folder(self.params.folder)).commit_of("HEAD"),
-            "warnings": [*outcome.warnings, *counted.warnings],
+            "warnings": [*self.params.warnings, *outcome.warnings, *counted.warnings],
         }
         return outcome.model_copy(update=provenance)
 

@@ -1,0 +1,63 @@
+"""The input options. A field here is a flag, a key of params.yaml and a keyword of `holdgate.check`."""
+
+import csv
+from collections.abc import Callable
+from dataclasses import dataclass
+from typing import Annotated
+
+from pydantic import AfterValidator, Field
+
+from holdgate.config.fields import Nullable, Section, Several, class_names
+
+MAX_CLASSES = 100_000
+NO_BASELINE = "none"
+
+
+@dataclass(frozen=True)
+class Flag:
+    """How an option is given on the command line."""
+
+    value: str
+    help: str
+    repeats: bool = False
+    parse: Callable[[str], object] = str
+
+
+def _split_names(text: str) -> list[str]:
+    return next(csv.reader([text.replace("\n", " ")], skipinitialspace=True), [])
+
+
+class Decisive(Section):
+    """The options that can change a verdict on the same rows, and so belong to the protocol."""
+
+    classes: Annotated[
+        tuple[str, ...],
+        Field(max_length=MAX_CLASSES),
+        AfterValidator(class_names),
+        Flag("A,B,C", "All classes, in the order that integers index.", parse=_split_names),
+    ] = ()
+    threshold: Annotated[
+        Nullable[Annotated[float, Field(ge=0, le=1)]], Flag("P", "Predict the second class at or above this.")
+    ] = None
+    group: Annotated[Nullable[str], Flag("COL", "Rows that belong together, such as one patient's.")] = None
+
+
+class Inputs(Decisive):
+    labels: Annotated[Nullable[str], Flag("FILE", "The true labels, if they are in another file.")] = None
+    truth: Annotated[Nullable[str], Flag("COL", "The column of true labels.")] = None
+    pred: Annotated[Several[str], Flag("COL", "The predictions. Repeat it for ranked guesses.", repeats=True)] = ()
+    scores: Annotated[Nullable[str], Flag("PREFIX", "What the names of the score columns start with.")] = None
+    id: Annotated[Nullable[str], Flag("COL", "The column that identifies a row.")] = None
+    top_k: Annotated[
+        Several[Annotated[int, Field(ge=1, le=1000)]],
+        Flag("K", "Also measure top-K accuracy. Repeatable.", repeats=True),
+    ] = ()
+    slice: Annotated[Several[str], Flag("COL", "Also measure each value of a column. Repeatable.", repeats=True)] = ()
+    baseline: Annotated[Nullable[str], Flag("FILE", "Another model's predictions, or `none`.")] = None
+    model: Annotated[Nullable[str], Flag("PATH", "The model's file or folder, whose hash is recorded.")] = None
+    encoding: Annotated[str, Flag("NAME", "For text that is not UTF-8: gbk, cp1252, utf-16.")] = "utf-8"
+
+
+FLAGS: dict[str, Flag] = {
+    name: part for name, field in Inputs.model_fields.items() for part in field.metadata if isinstance(part, Flag)
+}
