@@ -1,10 +1,12 @@
 """The ledger's storage: an orphan branch, written with git's plumbing so that no work tree is touched."""
 
+import gzip
 import hashlib
 import random
 import time
+import zlib
 from collections.abc import Callable, Iterator, Mapping, Sequence
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from dataclasses import dataclass, field
 from functools import cached_property
 from pathlib import Path
@@ -25,6 +27,8 @@ _EVENTS = "events.jsonl"
 _ATTEMPTS = 40
 _ATTEMPTS_UNOPPOSED = 3
 _LOCK_SECONDS = 300
+_PLAIN_BYTES = 2**20
+_COMPRESSED = ".gz"
 
 
 @dataclass(frozen=True)
@@ -41,7 +45,10 @@ class Snapshot:
 
     def read(self, name: str) -> bytes:
         content = self.git.run("cat-file", "blob", self.blobs[name]).output if name in self.blobs else b""
-        if stored_name(content, name.partition("-")[0]) != name:
+        if name.endswith(_COMPRESSED):
+            with suppress(OSError, EOFError, zlib.error):
+                content = gzip.decompress(content)
+        if stored_name(content, name.partition("-")[0]) != name.removesuffix(_COMPRESSED):
             raise Refusal(f"The ledger's file {name} is missing or altered. Revert that edit to {BRANCH}.")
         return content
 
@@ -61,6 +68,15 @@ class Addition:
 
 def stored_name(content: bytes, kind: str) -> str:
     return f"{kind}-{hashlib.sha256(content).hexdigest()[:32]}.{'json' if kind == 'report' else 'bin'}"
+
+
+def stored_file(content: bytes, kind: str) -> tuple[str, bytes]:
+    """The name and the bytes to store. Hosts refuse large files, so those are compressed."""
+    # The name is that of the content, since another zlib may compress it to other bytes.
+    name = stored_name(content, kind)
+    if len(content) <= _PLAIN_BYTES:
+        return name, content
+    return name + _COMPRESSED, gzip.compress(content, compresslevel=6, mtime=0)
 
 
 @dataclass(frozen=True)
@@ -229,7 +245,7 @@ class Branch:
         # It imports asyncio, and `check` reads the ledger without it.
         from filelock import FileLock
 
-        folder = self.git.folder / self.git.run("rev-parse", "--git-common-dir").text
+        folder = self.git.common_folder() or self.git.folder
         try:
             lock = FileLock(folder / "holdgate.lock", timeout=_LOCK_SECONDS).acquire()
         except OSError as error:

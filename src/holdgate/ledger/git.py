@@ -75,6 +75,15 @@ class Git:
         answer = self.attempt("rev-parse", "--verify", "--quiet", f"{ref}^{{commit}}")
         return None if answer.code else answer.text
 
+    def common_folder(self) -> Path | None:
+        """The .git folder that all work trees of the clone share, or None outside a repository."""
+        answer = self.attempt("rev-parse", "--git-common-dir")
+        return None if answer.code else (self.folder / os.fsdecode(answer.output.removesuffix(b"\n"))).resolve()
+
+    def prefix(self) -> str:
+        """The folder's path from the top of the work tree, which is empty at the top and outside a repository."""
+        return self.attempt("rev-parse", "--show-prefix").text.rstrip("/")
+
     def identity(self) -> tuple[str, str]:
         """Name and e-mail address. CI often has neither set, and a look must be recorded all the same."""
         name, address = (
