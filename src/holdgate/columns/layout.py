@@ -9,6 +9,7 @@ from typing import Literal
 import polars as pl
 
 from holdgate.columns.scores import KnownClasses, Scores, find_scores
+from holdgate.config.inputs import NO_ID
 from holdgate.config.names import column_key
 from holdgate.config.params import Params
 from holdgate.errors import InputError
@@ -115,6 +116,8 @@ def lay_out_labels(labels: Table, params: Params) -> Layout:
 
 
 def find_id(table: Table, given: str | None, preferred: str | None = None) -> str | None:
+    if (given or preferred) == NO_ID and NO_ID not in table.head.columns:
+        return None
     if given:
         return table.require(given, "--id")
     return (
@@ -142,7 +145,7 @@ def _usual(table: Table, free: Sequence[str], names: Sequence[str], flag: str) -
 
 def _ids(tables: Sequence[Table], params: Params) -> list[str | None]:
     ids = [find_id(table, params.id, params.data.id) for table in tables]
-    if len(tables) == 1 or any(ids):
+    if len(tables) == 1 or any(ids) or (params.id or params.data.id) == NO_ID:
         return ids
     # A submission and its solution share a key of any name: PassengerId, filename.
     shared = [

@@ -3,14 +3,16 @@
 import csv
 from collections.abc import Callable
 from dataclasses import dataclass
-from typing import Annotated
+from typing import Annotated, Final, Literal
 
-from pydantic import AfterValidator, Field
+from pydantic import AfterValidator, BeforeValidator, Field
 
 from holdgate.config.fields import Nullable, Section, Several, class_names
 
 MAX_CLASSES = 100_000
 NO_BASELINE = "none"
+NO_ID = "none"
+NO_HEADER: Final = "none"
 
 
 @dataclass(frozen=True)
@@ -25,6 +27,14 @@ class Flag:
 
 def _split_names(text: str) -> list[str]:
     return next(csv.reader([text.replace("\n", " ")], skipinitialspace=True), [])
+
+
+def _header_row(value: object) -> object:
+    if str(value).lower() == NO_HEADER:
+        return NO_HEADER
+    if not (str(value).isdecimal() and int(str(value)) > 0):
+        raise ValueError("must be the number of the header's row, from 1, or `none`")
+    return int(str(value))
 
 
 class Decisive(Section):
@@ -47,7 +57,7 @@ class Inputs(Decisive):
     truth: Annotated[Nullable[str], Flag("COL", "The column of true labels.")] = None
     pred: Annotated[Several[str], Flag("COL", "The predictions. Repeat it for ranked guesses.", repeats=True)] = ()
     scores: Annotated[Nullable[str], Flag("PREFIX", "What the names of the score columns start with.")] = None
-    id: Annotated[Nullable[str], Flag("COL", "The column that identifies a row.")] = None
+    id: Annotated[Nullable[str], Flag("COL", "The column that identifies a row, or `none`.")] = None
     top_k: Annotated[
         Several[Annotated[int, Field(ge=1, le=1000)]],
         Flag("K", "Also measure top-K accuracy. Repeatable.", repeats=True),
@@ -56,6 +66,11 @@ class Inputs(Decisive):
     baseline: Annotated[Nullable[str], Flag("FILE", "Another model's predictions, or `none`.")] = None
     model: Annotated[Nullable[str], Flag("PATH", "The model's file or folder, whose hash is recorded.")] = None
     encoding: Annotated[str, Flag("NAME", "For text that is not UTF-8: gbk, cp1252, utf-16.")] = "utf-8"
+    header: Annotated[
+        Nullable[Annotated[int | Literal["none"], BeforeValidator(_header_row)]],
+        Flag("ROW", "The header's row, from 1; or `none`, to name the columns 1, 2, 3."),
+    ] = None
+    format: Annotated[Nullable[str], Flag("NAME", "For a file whose ending misleads: csv, tsv, txt, jsonl...")] = None
 
 
 FLAGS: dict[str, Flag] = {

@@ -116,7 +116,7 @@ def _read(path: Path, options: ReadOptions, *, header_expected: bool) -> Shard:
         raise InputError("its first line is a Markdown code fence (```). Remove the fences around the table.")
     grids = {mark: list(islice(_records(lines, mark), HEAD_ROWS)) for mark in (*_SEPARATORS, _NO_SEPARATOR)}
     separator = _separator(grids, options.names, header_expected)
-    header = find_header(grids[separator], options.names, header_expected=header_expected)
+    header = find_header(grids[separator], options, header_expected=header_expected)
     width = len(header.columns)
     rows = [[*row[:width], *[""] * (width - len(row))] for row in grids[separator][header.first_row :]]
     head = pl.DataFrame(rows, schema=dict.fromkeys(header.columns, pl.String), orient="row")

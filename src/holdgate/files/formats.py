@@ -165,7 +165,7 @@ def read_workbook(path: Path, options: ReadOptions) -> Shard:
     if len(tables) > 1:
         raise InputError(f"several sheets could be the table ({listed(tables)}). Save that sheet on its own.")
     grid = sheets[tables[0]]
-    header = find_header(grid[:HEAD_ROWS], options.names)
+    header = find_header(grid[:HEAD_ROWS], options)
     schema = dict.fromkeys(header.columns, pl.String)
     return in_memory(without_blank_rows(pl.DataFrame(grid[header.first_row :], schema=schema, orient="row")))
 
@@ -188,7 +188,7 @@ READERS: dict[str, Reader] = {
 
 
 def read_file(path: Path, options: ReadOptions) -> Shard:
-    suffix = Path(path.name.lower().removesuffix(".gz")).suffix
+    suffix = f".{options.format}" if options.format else Path(path.name.lower().removesuffix(".gz")).suffix
     if suffix not in READERS:
         known = ", ".join(suffix for suffix in READERS if suffix)
         raise InputError(f"{suffix} files cannot be read. Use one of: {known}.")

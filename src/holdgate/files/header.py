@@ -4,8 +4,10 @@ from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass
 
+from holdgate.config.inputs import NO_HEADER
 from holdgate.config.names import column_key
 from holdgate.errors import InputError
+from holdgate.files.options import ReadOptions
 from holdgate.files.shard import ONLY_COLUMN
 from holdgate.phrases import listed, quoted
 
@@ -58,13 +60,19 @@ def named_row(grid: Grid, names: Sequence[str]) -> int | None:
     return best
 
 
-def find_header(grid: Grid, names: Sequence[str], *, header_expected: bool = True) -> Header:
+def find_header(grid: Grid, options: ReadOptions, *, header_expected: bool = True) -> Header:
     """The columns of the table whose first rows are `grid`, and the row at which its data start."""
     filled = [number for number, row in enumerate(grid) if _filled(row)]
     if not filled:
         raise InputError("the file is empty. Write it again.")
     width, _ = usual_width(grid)
-    number = named_row(grid, names)
+    if options.header == NO_HEADER:
+        return Header(tuple(str(place) for place in range(1, width + 1)), 0)
+    if options.header is not None:
+        if options.header > len(grid):
+            raise InputError(f"it has no row {options.header} (given as --header).")
+        return Header(column_names(grid[options.header - 1]), options.header)
+    number = named_row(grid, options.names)
     if number is None and width == 1:
         values = ["".join(grid[number]).strip() for number in filled]
         if not (header_expected and _starts_with_title(values)):

@@ -5,6 +5,8 @@ from dataclasses import dataclass
 
 import polars as pl
 
+from holdgate.files.options import ReadOptions as ReadOptions
+
 HEAD_ROWS = 200
 BATCH_CELLS = 4_000_000
 # A narrow table counts as this wide, since its few columns may be long text.
@@ -13,13 +15,6 @@ _FEWEST_COLUMNS = 7
 ONLY_COLUMN = "value"
 
 Batches = Callable[[Sequence[str], Collection[str]], Iterator[pl.DataFrame]]
-
-
-@dataclass(frozen=True)
-class ReadOptions:
-    encoding: str = "utf-8"
-    # Column names that the user gave; like the usual names, they tell a header from a title.
-    names: tuple[str, ...] = ()
 
 
 @dataclass(frozen=True)

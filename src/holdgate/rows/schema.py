@@ -53,6 +53,11 @@ def unusable(layout: Layout, matrix: NDArray[np.floating]) -> NDArray[np.bool_]:
     return np.asarray(~np.isfinite(matrix.max(axis=1)))
 
 
+def unusable_fault(layout: Layout) -> str:
+    """What is wrong with a row that `unusable` marks."""
+    return "is empty, NaN, infinite or not a number" if layout.threshold is None else "is not a probability from 0 to 1"
+
+
 def narrowed(layout: Layout, source: Source, batch: pl.DataFrame) -> pl.DataFrame:
     """Labels keep their spelling here: they are tidied once the rows are grouped, and so far fewer."""
     columns = {f"{SLICE_PREFIX}{name}": _flat(batch[column]) for name, column in source.slices.items()}

@@ -1,0 +1,22 @@
+"""What the user has said about how to read a file."""
+
+from dataclasses import dataclass
+from typing import Literal
+
+from holdgate.config.inputs import NO_ID
+from holdgate.config.params import Params
+
+
+@dataclass(frozen=True)
+class ReadOptions:
+    encoding: str = "utf-8"
+    # Column names that the user gave; like the usual names, they tell a header from a title.
+    names: tuple[str, ...] = ()
+    header: int | Literal["none"] | None = None
+    format: str | None = None
+
+
+def read_options(params: Params) -> ReadOptions:
+    ids = [name for name in (params.id, params.data.id) if name != NO_ID]
+    names = (params.truth, params.group, *params.pred, params.data.label, params.data.group, *ids)
+    return ReadOptions(params.encoding, tuple(filter(None, names)), params.header, params.format)
