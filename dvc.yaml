@@ -1,5 +1,12 @@
 # The daily loop: `dvc repro`. After `split`, only the audit opens the test files.
 stages:
+  # DVC lets no stage depend on dvc.yaml, so this one always runs. It stops any stage that would read the test set.
+  guard:
+    cmd: holdgate audit --graph --out reports/graph.json
+    always_changed: true
+    outs:
+      - reports/graph.json
+
   digits:
     cmd: python pipeline/digits.py
     deps:
@@ -24,6 +31,7 @@ stages:
     deps:
       - data/prepared
       - schemas/dataset.yaml
+      - reports/graph.json
     params:
       - data
       - classes
@@ -35,7 +43,6 @@ stages:
       - data/test/features.parquet
       - data/test/labels.parquet
 
-  # DVC lets no stage depend on dvc.yaml, so `gate` and the release read the graph again.
   audit:
     cmd: holdgate audit --out reports/audit.json
     deps:

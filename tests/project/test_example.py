@@ -34,7 +34,8 @@ def _in_a_copy(trained, tmp_path):
 
 
 def stages(done):
-    return re.findall(r"Running stage '(\S+)'", done.out)
+    """Those that ran after `guard`, which always does."""
+    return re.findall(r"Running stage '(\S+)'", done.out)[1:]
 
 
 def verdict(split):
@@ -108,7 +109,9 @@ def test_a_released_model_becomes_the_baseline_on_both_splits():
     assert used() == [2]
 
 
-def test_a_new_stage_that_reads_the_test_set_stops_the_release():
-    edit("dvc.yaml", "\nplots:", "\n  peek:\n    cmd: 'true'\n    deps: [data/test]\n\nplots:")
-    done = sh(RELEASE, check=False)
-    assert ("The stage peek depends on" in done.err, used()) == (True, [])
+def test_a_new_stage_that_reads_the_test_set_never_runs_and_stops_the_release():
+    edit("dvc.yaml", "stages:\n", "stages:\n  peek:\n    cmd: touch peeked\n    deps: [data/test/labels.parquet]\n")
+    for command in ("dvc repro", "HOLDGATE_RELEASE=1 dvc repro -s release/dvc.yaml:release"):
+        done = sh(command, check=False)
+        assert (done.code, "The stage peek depends on" in done.text) == (255, True)
+    assert (Path("peeked").exists(), used()) == (False, [])

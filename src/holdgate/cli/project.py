@@ -57,6 +57,7 @@ def audit(
         float | None, typer.Option(min=0, max=1, metavar="SHARE", help="In place of split.max_duplicates.")
     ] = None,
     encoding: o.Encoding = None,
+    graph: Annotated[bool, typer.Option("--graph", help="Read the DVC stages alone, and no data.")] = False,
     params: o.ParamsFile = None,
     out: Annotated[Path | None, o.option("--out", "FILE", "Also write the JSON to this file.")] = None,
     as_json: o.Json = False,
@@ -65,16 +66,18 @@ def audit(
     from holdgate.config.loading import PARAMS_FILE, find_params, load_params
     from holdgate.reports.audit import audit_sheet
     from holdgate.splits.dataset import Columns
-    from holdgate.workflow.auditing import audit_files, audit_project
+    from holdgate.workflow.auditing import audit_files, audit_graph, audit_project
 
     if not files and any((label, id, group, encoding, max_duplicates is not None)):
         raise InputError("Those options are for files that you name. A project's audit follows its params.yaml.")
+    if files and graph:
+        raise InputError("--graph is about a project's stages. Name no files with it.")
     if files:
         stated = load_params(params) if params else find_params(None)
         share = stated.split.max_duplicates if max_duplicates is None else max_duplicates
         found = audit_files(files, Columns(label, id, group), share, encoding or stated.encoding)
     else:
-        found = audit_project(load_params(params or PARAMS_FILE))
+        found = (audit_graph if graph else audit_project)(load_params(params or PARAMS_FILE))
     document = found.model_dump_json(indent=1) + "\n"
     if out:
         write_atomically(out, document.encode())

@@ -14,6 +14,7 @@ def split_sheet(audit: Audit) -> Text:
 
 def audit_sheet(audit: Audit) -> Text:
     verdict = ("REFUSED", "bold red") if audit.problems else ("OK", "bold green")
+    scope = f"Compared {_sizes(audit)} rows." if audit.rows else "Checked which stages can reach the test set."
     rows = [
         [
             printable(pair.a),
@@ -27,7 +28,7 @@ def audit_sheet(audit: Audit) -> Text:
     grid = Grid("", ["Earlier", "Later", "Shared ids", "Shared groups", "Duplicates"], rows, words=2)
     return joined(
         [
-            [Text.assemble(verdict, f"  Compared {_sizes(audit)} rows."), *grid_lines(grid, titled=False)],
+            [Text.assemble(verdict, "  ", scope), *grid_lines(grid, titled=False)],
             [Text.assemble(("Problem: ", "red"), printable(problem)) for problem in audit.problems],
             warning_lines(audit.warnings),
         ]

@@ -36,3 +36,8 @@ def audit_project(params: Params) -> Audit:
     ]
     found.problems += graph_problems(params.folder, params.data)
     return found
+
+
+def audit_graph(params: Params) -> Audit:
+    """The stages alone, which can be read before any has run."""
+    return Audit(rows={}, classes={}, pairs=[], problems=graph_problems(params.folder, params.data), warnings=[])
