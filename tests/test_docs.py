@@ -10,7 +10,7 @@ import holdgate
 from holdgate.cli.app import app
 from holdgate.gates.outcome import Outcome
 from holdgate.metrics import planning
-from holdgate.workflow import checking
+from holdgate.workflow import check as checking
 
 PAGES = [ROOT / "README.md", ROOT / "CONTRIBUTING.md", *sorted((ROOT / "docs").glob("*.md"))]
 

@@ -11,8 +11,8 @@ if TYPE_CHECKING:
     from holdgate.metrics.planning import plan
     from holdgate.reports.result import Result
     from holdgate.splits.manifest import read_manifest
-    from holdgate.workflow.checking import check
-    from holdgate.workflow.splitting import read_table
+    from holdgate.workflow.check import check
+    from holdgate.workflow.split import read_table
 
 __all__ = [
     "HoldgateError",
@@ -30,11 +30,11 @@ __all__ = [
 # Imported on first use, so that each command loads only what it needs.
 _HOMES = {
     "Result": "reports.result",
-    "check": "workflow.checking",
+    "check": "workflow.check",
     "load_params": "config.loading",
     "plan": "metrics.planning",
     "read_manifest": "splits.manifest",
-    "read_table": "workflow.splitting",
+    "read_table": "workflow.split",
 }
 
 if not TYPE_CHECKING:

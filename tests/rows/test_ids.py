@@ -5,7 +5,7 @@ from support import refusal, report, table
 
 import holdgate
 from holdgate.files import shard
-from holdgate.rows import survey
+from holdgate.rows import scanning, spilling
 
 
 @pytest.fixture
@@ -84,8 +84,8 @@ def test_small_batches_and_many_buckets_give_the_same_counts(monkeypatch, as_tex
 
     whole = results()
     monkeypatch.setattr(shard, "BATCH_CELLS", 300)
-    for name, size in {"_BUCKET_BYTES": 5000, "_GROUPED_ROWS": 1, "_HELD_GROUPS": 20}.items():
-        monkeypatch.setattr(survey, name, size)
+    monkeypatch.setattr(spilling, "HELD_BYTES", 500)
+    monkeypatch.setattr(scanning, "BUCKETS", 3)
     assert results() == whole
     with pytest.raises(holdgate.InputError, match="1 id repeated"):
         holdgate.check(pl.concat([ours, ours.head(1)]), labels=labels)

@@ -51,7 +51,7 @@ def grant(
     params: o.ParamsFile = None,
 ) -> None:
     """Raise a test set's budget."""
-    from holdgate.workflow import overrides
+    from holdgate.workflow import ledger as overrides
 
     _, ledger = _opened(context, params)
     _show(ledger, overrides.grant(ledger, looks, reason, test_set))
@@ -65,7 +65,7 @@ def waive(
     params: o.ParamsFile = None,
 ) -> None:
     """Ship a candidate that did not pass. Its verdict stays, and its exit code becomes 0."""
-    from holdgate.workflow import overrides
+    from holdgate.workflow import ledger as overrides
 
     _, ledger = _opened(context, params)
     _show(
@@ -80,7 +80,7 @@ def waive(
 def open_labels(context: typer.Context, reason: o.Reason, params: o.ParamsFile = None, **inputs: str | None) -> None:
     """Record that you will read the test labels by hand. It uses up their budget."""
     from holdgate.config.loading import overridden
-    from holdgate.workflow import overrides
+    from holdgate.workflow import ledger as overrides
 
     stated, ledger = _opened(context, params)
     found, path = overrides.open_labels(ledger, overridden(stated, o.given(inputs)), reason)
@@ -90,7 +90,7 @@ def open_labels(context: typer.Context, reason: o.Reason, params: o.ParamsFile =
 @app.command()
 def restore(context: typer.Context, reason: o.Reason, params: o.ParamsFile = None) -> None:
     """Put back what this clone has seen, after the branch was rewound or deleted."""
-    from holdgate.workflow import overrides
+    from holdgate.workflow import ledger as overrides
 
     _, ledger = _opened(context, params)
     _show(ledger, overrides.restore(ledger, reason))

@@ -43,7 +43,7 @@ def split(
     """Write train, validation and the sealed test set, with a manifest."""
     from holdgate.config.loading import PARAMS_FILE, load_params
     from holdgate.reports.audit import split_sheet
-    from holdgate.workflow import splitting
+    from holdgate.workflow import split as splitting
 
     show(split_sheet(splitting.split(load_params(params or PARAMS_FILE), prepared).audit))
 
@@ -66,7 +66,7 @@ def audit(
     from holdgate.config.loading import PARAMS_FILE, find_params, load_params
     from holdgate.reports.audit import audit_sheet
     from holdgate.splits.dataset import Columns
-    from holdgate.workflow.auditing import audit_files, audit_graph, audit_project
+    from holdgate.workflow.audit import audit_files, audit_graph, audit_project
 
     if not files and any((label, id, group, encoding, max_duplicates is not None)):
         raise InputError("Those options are for files that you name. A project's audit follows its params.yaml.")

@@ -29,7 +29,7 @@ def check(
     **inputs: Any,
 ) -> int:
     """Judge predictions on any data but the sealed test set."""
-    from holdgate.workflow.checking import checked
+    from holdgate.workflow.check import checked
     from holdgate.workflow.submission import submitted
 
     submission = submitted(_begin(params, out, inputs), "validation", predictions)
@@ -51,8 +51,8 @@ def release(
     **inputs: Any,
 ) -> int:
     """Record a look in the ledger, then judge predictions on the test set."""
-    from holdgate.rows.counting import Reader
-    from holdgate.workflow import releasing
+    from holdgate.rows.reading import Reader
+    from holdgate.workflow import release as releasing
     from holdgate.workflow.submission import submitted
 
     if out and validation and out.resolve() in (validation.resolve(), validation.resolve().parent):
@@ -62,7 +62,7 @@ def release(
         raise InputError("A release needs the test labels. Name their file with --labels.")
     submission = submitted(stated, "test", predictions)
     with progress_line() as progress:
-        reader = Reader(submission.contracts, scheduler, progress)
+        reader = Reader(submission.contracts(), scheduler, progress)
         result = releasing.release(submission, reader, validation, confirm_look if ask else None)
     return _finish(result, out, as_json=as_json, exit_zero=exit_zero)
 
@@ -74,7 +74,7 @@ def gate(
 ) -> int:
     """Exit by a report's verdict. One on the test set must be in the ledger."""
     from holdgate.reports.terminal import verdict_alone
-    from holdgate.workflow import gating
+    from holdgate.workflow import gate as gating
     from holdgate.workflow.project import project_params
 
     outcome = gating.gate(report, project_params(params), model)
@@ -87,7 +87,7 @@ def verify(
 ) -> int:
     """Exit 0 only if the ledger holds a PASS, or a waiver, for these bytes."""
     from holdgate.reports.terminal import verdict_alone
-    from holdgate.workflow import gating
+    from holdgate.workflow import gate as gating
     from holdgate.workflow.project import project_params
 
     outcome = gating.verify(model, project_params(params))

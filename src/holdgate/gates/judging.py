@@ -1,7 +1,6 @@
 """Counts in, outcome out."""
 
 from collections import Counter
-from collections.abc import Mapping
 
 from holdgate.config.params import Evidence, Params, Split
 from holdgate.errors import InputError
@@ -12,20 +11,20 @@ from holdgate.gates.trial import Risks, Trial, trials
 from holdgate.gates.warnings import warnings_about
 from holdgate.metrics.registry import metrics_for
 from holdgate.phrases import as_typed, counted, figure, shortened
-from holdgate.summary.confusion import Counts
+from holdgate.summary.summary import Summary
 
 DEFAULT_CONFIDENCE = 0.95
 
 
 def judge(
     params: Params,
-    whole: Counts,
-    slices: Mapping[str, Mapping[str, Counts]],
+    summary: Summary,
     *,
     split: Split = "validation",
     budget: int = 1,
 ) -> Outcome:
     """Measure everything and judge every gate. The chance of a false pass is shared among `budget` looks."""
+    whole, slices = summary.counts, {column: counts.by_slice() for column, counts in summary.sliced.items()}
     metrics = metrics_for(params.top_k, params.costs)
     confidence = params.evidence.confidence or DEFAULT_CONFIDENCE
     evidence = params.evidence if split in params.evidence.splits else Evidence()
@@ -47,7 +46,7 @@ def judge(
             column: _worst_first({value: scores_of(counts, metrics, alpha) for value, counts in parts.items()})
             for column, parts in slices.items()
         },
-        warnings=warnings_about(whole, gates),
+        warnings=warnings_about(summary, gates),
         gates_sha256=params.digest(),
         rules=params.stated(),
     )

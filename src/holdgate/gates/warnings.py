@@ -8,9 +8,11 @@ from holdgate.gates.outcome import GateResult
 from holdgate.metrics.registry import top_k_of
 from holdgate.phrases import counted, figure, listed, named, shortened
 from holdgate.summary.confusion import THIN_CLASS, Counts
+from holdgate.summary.summary import Summary
 
 
-def warnings_about(counts: Counts, gates: Sequence[GateResult]) -> list[str]:
+def warnings_about(summary: Summary, gates: Sequence[GateResult]) -> list[str]:
+    counts = summary.counts
     warnings = _accuracy_trap(counts)
     support = {counts.classes[index]: int(counts.support[index]) for index in counts.listed}
     if absent := [name for name in counts.classes[: counts.declared] if not support[name]]:
@@ -28,6 +30,8 @@ def warnings_about(counts: Counts, gates: Sequence[GateResult]) -> list[str]:
         warnings.append(f"max_drop was skipped for {listed(skipped)}, because `baseline` is none.")
     if counts.baseline is not None and np.array_equal(counts.baseline, counts.predicted):
         warnings.append("The baseline predicts exactly what the candidate does.")
+    if tied := summary.tied_rows:
+        warnings.append(f"Scores are tied in {counted(tied, 'row')}. Ties go to the earlier class, as argmax does.")
     return warnings
 
 

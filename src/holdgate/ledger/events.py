@@ -1,13 +1,21 @@
 """The lines of events.jsonl. docs/ledger.md describes the format."""
 
 import uuid
+from dataclasses import dataclass
 from datetime import UTC, datetime
 from typing import Annotated, Any, Literal
 
 from pydantic import BaseModel, ConfigDict, Field, TypeAdapter, ValidationError
 
 from holdgate.errors import Refusal
-from holdgate.rows.fingerprints import Candidate
+
+
+@dataclass(frozen=True)
+class Candidate:
+    """A model, known by what it predicts. `ranking` covers its lower guesses, to some depth."""
+
+    predictions: str
+    ranking: str | None = None
 
 
 class Entry(BaseModel):

@@ -9,7 +9,7 @@ import numpy as np
 from holdgate.ledger.accounts import Account, History
 from holdgate.ledger.branch import Snapshot, stored_name
 from holdgate.ledger.events import Sighting
-from holdgate.rows.fingerprints import Hashes
+from holdgate.rows.hashing import Hashes
 from holdgate.rows.samples import Sample
 
 

@@ -12,7 +12,8 @@ from numpy.typing import NDArray
 from holdgate.metrics.estimate import beta_quantile
 from holdgate.metrics.means import lower_mean
 from holdgate.metrics.rates import typical_size
-from holdgate.summary.confusion import Counts, Integers
+from holdgate.summary.cells import Integers
+from holdgate.summary.confusion import Counts
 
 Floats = NDArray[np.float64]
 

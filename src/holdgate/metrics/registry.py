@@ -16,7 +16,8 @@ from holdgate.metrics import macro_f1
 from holdgate.metrics.estimate import Bounds, Estimate
 from holdgate.metrics.means import MeanCost, RateChange
 from holdgate.metrics.rates import F1FromJaccard, GroupedRate, Rate
-from holdgate.summary.confusion import Counts, Integers
+from holdgate.summary.cells import Integers
+from holdgate.summary.confusion import Counts
 
 Costs = Mapping[str, Mapping[str, float]]
 _Mask = NDArray[np.bool_]

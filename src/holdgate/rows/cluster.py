@@ -1,48 +1,71 @@
-"""Running the survey on a Dask cluster whose workers see the same files."""
+"""The same scan on a Dask cluster, whose workers see the same files."""
 
+from collections import defaultdict
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
+from functools import partial
 from pathlib import Path
-from typing import Any
+from typing import Any, Generic, TypeVar
 
 import polars as pl
 
 from holdgate.columns.layout import Source
 from holdgate.errors import InputError
-from holdgate.rows.survey import Job, Progress, read_shard
+from holdgate.rows.census import Census
+from holdgate.rows.codes import Batch, Codebook
+from holdgate.rows.matching import Match, partition_by_id
+from holdgate.rows.scanning import Job, Progress, Scan, match_bucket, read_shard
 from holdgate.version import __version__
 
 _BUCKET_BYTES = 200_000_000
 _WAIT_SECONDS = 30
 
+T = TypeVar("T")
+
 
 @dataclass(frozen=True)
-class Cluster:
-    client: Any
-    progress: Progress | None
+class _Shard(Generic[T]):
+    census: Census
+    results: list[T]
+    buckets: dict[int, list[Batch]]
 
-    def buckets(self, size: int) -> int:
-        return max(len(self.client.nthreads()), 1 + size // _BUCKET_BYTES)
 
-    def read(self, job: Job, source: Source, part: Path | pl.DataFrame) -> Any:
-        shard = self.submit(_read, _versions(), job, source, part.resolve() if isinstance(part, Path) else part)
-        if progress := self.progress:
-            self.submit(_rows, shard).add_done_callback(
-                lambda task: task.status == "finished" and progress(task.result())
-            )
-        return shard
-
-    def submit(self, step: Callable[..., object], *arguments: object) -> Any:
+def scan_on_cluster(address: str, job: Job[T], collect: Callable[[T], None], progress: Progress | None) -> Scan:
+    sources = job.layout.sources
+    with _connect(address) as client:
         # Not `pure`: a file may have changed since an earlier run read it under the same name.
-        return self.client.submit(step, *arguments, pure=False)
+        submit = partial(client.submit, pure=False)
+        size = sum(source.table.size() for source in sources)
+        buckets = max(len(client.nthreads()), 1 + size // _BUCKET_BYTES) if job.layout.by_id else 1
+        shards = [
+            [submit(_read, _versions(), job, source, _absolute(part), buckets) for part in source.table.parts]
+            for source in sources
+        ]
+        readings = [[submit(_findings, shard) for shard in table] for table in shards]
+        joins = [
+            submit(_match, job, [[submit(_bucket, shard, number) for shard in table] for table in shards])
+            for number in range(buckets)
+        ]
+        scan = Scan([Census() for _ in sources], [])
+        for source, total, tasks in zip(sources, scan.censuses, readings, strict=True):
+            for task in tasks:
+                total.add(census := _take(task, collect), source, job.lookout)
+                if progress:
+                    progress(census.rows)
+        scan.matches.extend(_take(task, collect) for task in joins)
+        return scan
 
-    def gather(self, tasks: list[Any]) -> list[Any]:
-        return list(self.client.gather(tasks))
+
+def _take(task: Any, collect: Callable[[T], None]) -> Any:
+    finding, results = task.result()
+    for result in results:
+        collect(result)
+    return finding
 
 
 @contextmanager
-def connected(address: str, progress: Progress | None) -> Iterator[Cluster]:
+def _connect(address: str) -> Iterator[Any]:
     try:
         from distributed import Client, KilledWorker
     except ImportError as error:
@@ -54,23 +77,44 @@ def connected(address: str, progress: Progress | None) -> Iterator[Cluster]:
     with client:
         try:
             client.wait_for_workers(1, timeout=_WAIT_SECONDS)
-            yield Cluster(client, progress)
+            yield client
         except TimeoutError as error:
             raise InputError(f"The scheduler at {address} has no workers. Run `dask worker {address}`.") from error
         except KilledWorker as error:
             raise InputError("One shard killed several workers in turn. Give them more memory.") from error
 
 
+def _absolute(part: Path | pl.DataFrame) -> Path | pl.DataFrame:
+    return part.absolute() if isinstance(part, Path) else part
+
+
 def _versions() -> str:
     return f"holdgate {__version__} and polars {pl.__version__}"
 
 
-def _read(versions: str, job: Job, source: Source, part: Path | pl.DataFrame) -> object:
+def _read(versions: str, job: Job[T], source: Source, part: Path | pl.DataFrame, buckets: int) -> _Shard[T]:
     # Another polars would hash the same id differently, and a repeated id would go unseen.
     if versions != _versions():
         raise InputError(f"A worker has {_versions()}, but this machine has {versions}. Install the same.")
-    return read_shard(job, source, part)
+    codebook, results = Codebook(job.layout.classes), list[T]()
+    held: dict[int, list[Batch]] = defaultdict(list)
+
+    def hold(rows: pl.DataFrame) -> None:
+        for number, share in (partition_by_id(rows, buckets) if buckets > 1 else {0: rows}).items():
+            held[number].append(codebook.batch(share))
+
+    return _Shard(read_shard(job, source, part, codebook, hold, results.append), results, dict(held))
 
 
-def _rows(shard: Any) -> int:
-    return int(shard[0].rows)
+def _findings(shard: _Shard[T]) -> tuple[Census, list[T]]:
+    return shard.census, shard.results
+
+
+def _bucket(shard: _Shard[T], number: int) -> list[Batch]:
+    return shard.buckets.get(number, [])
+
+
+def _match(job: Job[T], tables: list[list[list[Batch]]]) -> tuple[Match, list[T]]:
+    codebook, results = Codebook(), list[T]()
+    frames = [[codebook.adopt(batch) for shard in table for batch in shard] for table in tables]
+    return match_bucket(job, codebook, frames, results.append), results

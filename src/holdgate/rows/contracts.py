@@ -1,21 +1,18 @@
-"""The pandera contracts in schemas/, and their violations in plain words."""
+"""The pandera contracts in schemas/."""
 
 import re
 from collections.abc import Collection, Iterable, Mapping
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, field
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import polars as pl
 
 from holdgate.config.documents import read_document
 from holdgate.config.names import column_key
 from holdgate.errors import InputError
-from holdgate.files.cells import as_numbers, as_text
-from holdgate.phrases import counted, listed, quoted, suggestion
-
-if TYPE_CHECKING:
-    from pandera.polars import Column
+from holdgate.phrases import listed, quoted, suggestion
+from holdgate.rows.violations import Rule, pandera_column
 
 _NOTES = ("title", "description", "name", "coerce", "report_duplicates")
 _SCHEMA_KEYS = ("columns", "strict", "unique", "schema_type", "version", "api", *_NOTES)
@@ -32,36 +29,6 @@ _DTYPES: dict[str, type[pl.DataType]] = {
     **dict.fromkeys(("int", "int8", "int16", "int32", "int64"), pl.Int64),
     **dict.fromkeys(("float", "float32", "float64"), pl.Float64),
 }
-_EXAMPLES = 5
-
-
-@dataclass(frozen=True)
-class Rule:
-    """What a contract asks of one column."""
-
-    dtype: type[pl.DataType] = pl.String
-    nullable: bool = False
-    unique: bool = False
-    required: bool = True
-    regex: bool = False
-    checks: Mapping[str, Any] = field(default_factory=dict)
-
-    @property
-    def spans_rows(self) -> bool:
-        return self.unique or "unique_values_eq" in self.checks
-
-    def beyond_basics(self, part: str) -> "Rule":
-        """Without what Holdgate asks anyway, so that no violation is told twice: no gaps, and no id twice."""
-        return replace(self, nullable=True, unique=self.unique and part != "id")
-
-    def column(self) -> "Column":
-        from pandera.io.polars_io import deserialize_schema
-
-        # Without a dtype, which `_typed` has seen to, and for which pandera would import pandas.
-        stated = {"nullable": self.nullable, "unique": self.unique, **self.checks}
-        schema = deserialize_schema({"columns": {"column": stated}})  # type: ignore[no-untyped-call]
-        column: Column = schema.columns["column"]
-        return column
 
 
 @dataclass(frozen=True)
@@ -91,49 +58,13 @@ class Contract:
         return problems
 
 
-@dataclass
-class Violations:
-    """Broken rules, added up over batches."""
+@dataclass(frozen=True)
+class Contracts:
+    """Those of one `check` or `release`."""
 
-    place: str
-    found: dict[tuple[str, str, str], tuple[int, list[int], list[object]]] = field(default_factory=dict)
-
-    def add(self, column: str, fault: str, fix: str, rows: pl.Series, values: Iterable[object] = ()) -> None:
-        if len(rows):
-            times, first_rows, examples = self.found.get((column, fault, fix), (0, [], []))
-            first_rows = [*first_rows, *rows.unique(maintain_order=True).head(_EXAMPLES)][:_EXAMPLES]
-            examples = list(dict.fromkeys([*examples, *values]))[:_EXAMPLES]
-            self.found[column, fault, fix] = (times + rows.n_unique(), first_rows, examples)
-
-    def check(self, column: str, values: pl.Series, rows: pl.Series, rule: Rule, contract: str) -> None:
-        """Run pandera over `values`, of which the row numbers are `rows`."""
-        typed = _typed(values, rule.dtype)
-        fix = f"Correct the data, or edit {contract}."
-        if (untyped := typed.is_null() & values.is_not_null()).any():
-            kind = "a whole number" if rule.dtype == pl.Int64 else "a number"
-            self.add(column, f"is not {kind}", fix, rows.filter(untyped), values.filter(untyped).head(_EXAMPLES))
-            typed, rows = typed.filter(~untyped), rows.filter(~untyped)
-        frame = typed.rename("column").to_frame()
-        for check, failed in _failures(frame, {"column": rule.column()}, ()):
-            examples = (
-                () if check == "not_nullable" else typed.filter(failed).unique(maintain_order=True).head(_EXAMPLES)
-            )
-            fault = {"not_nullable": "is empty", "field_uniqueness": "is repeated"}.get(check, f"breaks {check}")
-            mend = "Fill in every row; none is ever dropped." if check == "not_nullable" else fix
-            self.add(column, fault, mend, rows.filter(failed), examples)
-
-    def check_together(self, frame: pl.DataFrame, contract: str) -> None:
-        for _, failed in _failures(frame, {}, frame.columns):
-            fix = f"Correct the data, or edit {contract}."
-            self.add(" + ".join(frame.columns), "is repeated", fix, failed.arg_true() + 1)
-
-    def problems(self) -> list[str]:
-        return [
-            f"{self.place}: {quoted(column)} {fault} in {counted(times, 'row')} (first: row {listed(rows)}"
-            + (f"; values: {listed(values)}" if values else "")
-            + f"). {fix}"
-            for (column, fault, fix), (times, rows, values) in self.found.items()
-        ]
+    predictions: Contract = field(default_factory=Contract)
+    labels: Contract = field(default_factory=Contract)
+    on_test_set: bool = False
 
 
 def load_contract(folder: Path | None, name: str) -> Contract:
@@ -169,8 +100,8 @@ def _rule(name: str, stated: object, place: str) -> Rule:
         rule = Rule(kind, checks=typed, **flags)
         if rule.regex:
             re.compile(name)
-        if typed:
-            rule.column()
+        if typed and rule.lengths is None:
+            pandera_column(rule)
     except (TypeError, ValueError, re.error) as error:
         raise InputError(f"{place} is not a rule that pandera can load: {error}. Correct it.") from error
     return rule
@@ -215,38 +146,3 @@ def _matches(name: str, rule: Rule, columns: Collection[str]) -> list[str]:
     if rule.regex:
         return [column for column in columns if re.match(name, column)]
     return [name] if name in columns else [column for column in columns if column_key(column) == column_key(name)]
-
-
-def _typed(values: pl.Series, dtype: type[pl.DataType]) -> pl.Series:
-    if dtype == pl.String:
-        return as_text(values)
-    numbers = as_numbers(values).cast(pl.Float64)
-    return numbers.set(numbers != numbers.round(), None).cast(dtype, strict=False) if dtype == pl.Int64 else numbers
-
-
-def _failures(
-    frame: pl.DataFrame, columns: dict[str, "Column"], unique: Collection[str]
-) -> list[tuple[str, pl.Series]]:
-    """Each check that fails, with a mask of the rows that fail it."""
-    from pandera.config import ValidationDepth, config_context
-    from pandera.errors import SchemaErrors
-    from pandera.polars import DataFrameSchema
-
-    try:
-        # The environment must not be able to switch a contract off.
-        with config_context(validation_enabled=True, validation_depth=ValidationDepth.SCHEMA_AND_DATA):
-            DataFrameSchema(columns, unique=list(unique) or None).validate(frame, lazy=True)
-    except SchemaErrors as failure:
-        return [
-            (str(getattr(error.check, "error", error.check)), _failed_rows(error.check_output, frame.height))
-            for error in failure.schema_errors
-        ]
-    return []
-
-
-def _failed_rows(output: pl.DataFrame | pl.LazyFrame | None, rows: int) -> pl.Series:
-    """A check on the column as a whole fails every row."""
-    passed = None if output is None else output.lazy().collect()
-    if passed is None or passed.height != rows:
-        return pl.repeat(True, rows, eager=True)
-    return ~passed["check_output"].fill_null(True)

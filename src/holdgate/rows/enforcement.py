@@ -1,144 +1,136 @@
-"""Holding a predictions or labels table to its contracts.
+"""Holding any table to its contracts: predictions, labels or a data set.
 
 The usual contracts speak only of labels, and a rule that holds for each distinct label holds for each row.
-So the rows are read a second time only for a stricter contract, or to say where a violation is.
+So the rows are gone through only for a stricter contract, or to say where a violation is.
 """
 
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Callable, Collection, Iterable, Mapping, Sequence
+from dataclasses import dataclass, field
 
 import numpy as np
 import polars as pl
+from numpy.typing import NDArray
 
-from holdgate.columns.layout import Layout, Source
-from holdgate.files.cells import as_ids, as_labels, as_numbers
-from holdgate.rows.contracts import Contract, Rule, Violations
-from holdgate.rows.schema import GROUP, ID, PREDICTED, TRUTH, narrowed, score_matrix, source_batches, unusable
+from holdgate.config.names import column_key
+from holdgate.files.cells import as_numbers
+from holdgate.rows.contracts import Contract
+from holdgate.rows.violations import Rule, Violations
 
 _FILLED = Rule()
 _GIVE_NUMBERS = "Give every row its numbers; none is ever dropped."
-_Bound = tuple[str, Rule, str]
 
 
-def contract_problems(
-    layout: Layout,
-    source: Source,
-    contracts: Sequence[Contract],
-    values: Mapping[str, Mapping[str | None, int]],
-    *,
-    sound: bool,
-) -> list[str]:
-    """All violations. `values` holds the distinct labels, and `sound` says that no id or score was amiss."""
-    parts = _parts(layout, source)
-    columns = {*source.table.head.columns, *parts}
+@dataclass(frozen=True)
+class ViewBatch:
+    frame: pl.DataFrame
+    scores: NDArray[np.floating] | None = None
+    unusable: NDArray[np.bool_] | None = None
+
+
+@dataclass(frozen=True)
+class View:
+    """A table under the names that contracts use. `parts` leads from `id`, `label` and so on to its own names."""
+
+    name: str
+    columns: Sequence[str]
+    parts: Mapping[str, str]
+    # The columns that play no part, which a strict contract must know.
+    free: Sequence[str]
+    # Rows with at least the columns that are asked for.
+    batches: Callable[[Collection[str]], Iterable[ViewBatch]]
+    # The distinct labels of each part, where no part is known to have a gap.
+    distinct: Mapping[str, Collection[str]] | None = None
+    # Whether it is a test set, of whose labels a violation must tell nothing.
+    is_secret: bool = False
+    # What Holdgate asks of a part besides having no gaps, where no other step has seen to it.
+    basics: Mapping[str, Rule] = field(default_factory=dict)
+    decimal_comma: bool = False
+    score_fault: str = ""
+
+
+@dataclass(frozen=True)
+class _Clause:
+    column: str
+    rule: Rule
+    contract: str
+
+
+def contract_problems(view: View, contracts: Sequence[Contract]) -> list[str]:
+    """All violations at once. Only the first contract can be strict about other columns."""
+    columns = {*view.columns, *view.parts}
     problems = [
         problem
         for contract in contracts
-        for problem in contract.shape_problems(
-            source.table.name, columns, source.free if contract is contracts[0] else ()
-        )
+        for problem in contract.shape_problems(view.name, columns, view.free if contract is contracts[0] else ())
     ]
-    rules = [(part, _FILLED, "") for part in parts if part != "score"]
-    rules += [
-        (column, rule.beyond_basics(column) if column in parts else rule, contract.name)
+    clauses = [_Clause(part, view.basics.get(part, _FILLED), "params.yaml") for part in view.parts if part != "score"]
+    clauses += [
+        _Clause(column, rule.beyond_basics(column) if column in view.parts else rule, contract.name)
         for contract in contracts
         for column, rule in contract.rules_for(columns)
     ]
-    rules = [bound for bound in rules if _asks_something(bound[0], bound[1])]
+    clauses = [clause for clause in clauses if _asks_something(clause)]
     together = [contract for contract in contracts if contract.unique_together and not problems]
-    distinct = {"label": values.get(TRUTH), "prediction": values.get(PREDICTED.get(source.role, ""))}
-    sound = sound and not any(None in labels for labels in values.values())
-    if sound and not together and _hold_by_value(rules, distinct):
+    if not together and _hold_by_value(view, clauses):
         return problems
-    found = _row_by_row(layout, source, rules, together)
-    if not sound and not found:
-        found = [f"{source.table.name} has rows that cannot be counted, or changed while it was read. Write it again."]
-    return problems + found
+    return problems + _row_by_row(view, clauses, together)
 
 
-def _parts(layout: Layout, source: Source) -> dict[str, str]:
-    """The name that a contract has for each part, and the one that the file has."""
-    has_scores = source.scores or (layout.threshold is not None and source.guesses)
-    parts = {
-        "id": source.id,
-        "label": source.truth,
-        "group": source.group,
-        "prediction": (source.guesses or ["prediction"])[0] if source.role != "labels" else None,
-        "score": (source.guesses[0] if not source.scores else "score") if has_scores else None,
-    }
-    later = {column: column for column in source.guesses[1:]}
-    return later | {part: column for part, column in parts.items() if column}
+def _asks_something(clause: _Clause) -> bool:
+    rule = clause.rule
+    is_typed = rule.dtype != (pl.Float64 if clause.column == "score" else pl.String)
+    return bool(rule.checks or rule.unique or is_typed or not rule.nullable)
 
 
-def _asks_something(column: str, rule: Rule) -> bool:
-    typed = rule.dtype != (pl.Float64 if column == "score" else pl.String)
-    return bool(rule.checks or rule.unique or typed or not rule.nullable)
-
-
-def _hold_by_value(rules: Sequence[_Bound], distinct: Mapping[str, Mapping[str | None, int] | None]) -> bool:
+def _hold_by_value(view: View, clauses: Sequence[_Clause]) -> bool:
+    if view.distinct is None:
+        return False
     trial = Violations("")
-    for column, rule, contract in rules:
-        if (labels := distinct.get(column)) is not None and not rule.unique:
-            series = pl.Series(list(labels), dtype=pl.String)
-            trial.check(column, series, pl.int_range(len(series), eager=True), rule, contract)
-        elif rule is not _FILLED:
+    for clause in (clause for clause in clauses if clause.rule is not _FILLED):
+        if (labels := view.distinct.get(clause.column)) is None or clause.rule.unique:
             return False
+        # pandera takes longer to load than a daily check takes to run. A release always asks it.
+        if view.is_secret or not clause.rule.plainly_holds_for(labels):
+            values = pl.Series(list(labels), dtype=pl.String)
+            trial.check(clause.column, values, pl.int_range(len(values), eager=True), clause.rule, clause.contract)
     return not trial.found
 
 
-def _row_by_row(layout: Layout, source: Source, rules: Sequence[_Bound], together: Sequence[Contract]) -> list[str]:
-    parts = _parts(layout, source)
-    violations = Violations(source.table.name)
-    spanning = {column for column, rule, _ in rules if rule.spans_rows and column != "score"}
-    keys = [
-        [name if name in parts else source.table.find(name) or name for name in c.unique_together] for c in together
-    ]
-    spanning.update(*keys)
-    fault = (
-        "is empty, NaN, infinite or not a number" if layout.threshold is None else "is not a probability from 0 to 1"
-    )
+def _row_by_row(view: View, clauses: Sequence[_Clause], together: Sequence[Contract]) -> list[str]:
+    secret = [view.parts["label"]] if view.is_secret and "label" in view.parts else []
+    violations = Violations(view.name, secret)
+    keys = [[_find(view, name) for name in contract.unique_together] for contract in together]
+    spanning = [clause for clause in clauses if clause.rule.spans_rows and clause.column != "score"]
+    kept_columns = {clause.column for clause in spanning}.union(*keys)
     kept, start = [], 1
-    for view, matrix in _views(layout, source, {column for column, _, _ in rules} | spanning):
-        rows = pl.int_range(start, start + view.height, eager=True)
-        start += view.height
-        kept.append(view.select(pl.selectors.by_name(spanning)))
-        if matrix is not None:
-            violations.add(parts["score"], fault, _GIVE_NUMBERS, rows.filter(unusable(layout, matrix)))
-        for column, rule, contract in rules:
-            if column == "score" and matrix is not None:
-                each = pl.Series(np.repeat(rows.to_numpy(), matrix.shape[1]))
-                violations.check(parts[column], pl.Series(matrix.ravel()), each, rule, contract)
-            elif not rule.spans_rows:
-                violations.check(parts.get(column, column), _read_as(view[column], rule, source), rows, rule, contract)
+    for batch in view.batches({clause.column for clause in clauses} | kept_columns):
+        rows = pl.int_range(start, start + batch.frame.height, eager=True)
+        start += batch.frame.height
+        kept.append(batch.frame.select(pl.selectors.by_name(kept_columns)))
+        if batch.unusable is not None:
+            violations.add(view.parts["score"], view.score_fault, _GIVE_NUMBERS, rows.filter(batch.unusable))
+        for clause in clauses:
+            if clause.column == "score" and batch.scores is not None:
+                each = pl.Series(np.repeat(rows.to_numpy(), batch.scores.shape[1]))
+                _check(view, violations, clause, pl.Series(batch.scores.ravel()), each)
+            elif not clause.rule.spans_rows:
+                _check(view, violations, clause, batch.frame[clause.column], rows)
     whole = pl.concat(kept, how="vertical_relaxed")
-    for column, rule, contract in rules:
-        if rule.spans_rows and column in spanning:
-            values = _read_as(whole[column], rule, source)
-            violations.check(parts.get(column, column), values, pl.int_range(1, start, eager=True), rule, contract)
-    for stricter, names in zip(together, keys, strict=True):
-        violations.check_together(whole.select(pl.selectors.by_name(names)), stricter.name)
+    for clause in spanning:
+        _check(view, violations, clause, whole[clause.column], pl.int_range(1, start, eager=True))
+    for contract, names in zip(together, keys, strict=True):
+        violations.check_together(whole[names], [view.parts.get(name, name) for name in names], contract.name)
     return violations.problems()
 
 
-def _read_as(values: pl.Series, rule: Rule, source: Source) -> pl.Series:
-    """Numbers with a decimal comma are numbers; a cell that is none stays, for the rule to report."""
-    if rule.dtype == pl.String or values.dtype != pl.String or not source.table.decimal_comma:
-        return values
-    return as_numbers(values, decimal_comma=True).cast(pl.String).fill_null(values)
+def _check(view: View, violations: Violations, clause: _Clause, values: pl.Series, rows: pl.Series) -> None:
+    if clause.rule.dtype != pl.String and values.dtype == pl.String and view.decimal_comma:
+        # A cell that is no number stays, for the rule to report.
+        values = as_numbers(values, decimal_comma=True).cast(pl.String).fill_null(values)
+    violations.check(view.parts.get(clause.column, clause.column), values, rows, clause.rule, clause.contract)
 
 
-def _views(
-    layout: Layout, source: Source, wanted: set[str]
-) -> Iterator[tuple[pl.DataFrame, "np.typing.NDArray[np.floating] | None"]]:
-    """Each batch under the names that contracts use, with its scores."""
-    parts = _parts(layout, source)
-    extra = tuple(sorted(wanted.difference(parts)))
-    for part in source.table.parts:
-        for batch in source_batches(source, part, extra):
-            rows = narrowed(layout, source, batch)
-            view = {name: as_ids(batch[name]) if batch[name].dtype == pl.String else batch[name] for name in extra}
-            view |= {name: as_labels(batch[name]) for name in source.guesses[1:]}
-            view |= {name: rows[name] for name in (ID, GROUP) if name in rows.columns}
-            for name, column in {"label": TRUTH, "prediction": PREDICTED.get(source.role)}.items():
-                if column in rows.columns:
-                    view[name] = as_labels(rows[column], layout.classes)
-            yield pl.DataFrame(view), score_matrix(layout, source, batch)
+def _find(view: View, name: str) -> str:
+    if name in view.parts or name in view.columns:
+        return name
+    return next(column for column in (*view.parts, *view.columns) if column_key(column) == column_key(name))

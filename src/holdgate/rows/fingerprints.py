@@ -1,112 +1,144 @@
-"""Hashes that are stored, and so must come out the same in every version and for every file format."""
+"""Digests of whole sets of rows. They are stored, so they never change between versions."""
 
 import hashlib
-from collections.abc import Iterable, Sequence
+import io
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
-from pathlib import Path
 
 import numpy as np
 import polars as pl
-from numpy.typing import NDArray
 
-from holdgate.columns.layout import Layout, Source
-from holdgate.errors import InputError
-from holdgate.files.cells import as_labels, as_text
-from holdgate.rows.schema import ID, PREDICTED, TRUTH, label_columns, narrowed, rank_columns, source_batches
+from holdgate.columns.layout import Layout
+from holdgate.files.cells import as_ids, as_labels
+from holdgate.rows.census import Census
+from holdgate.rows.codes import Batch, Codebook
+from holdgate.rows.hashing import SEPARATOR
+from holdgate.rows.reading import Rows
+from holdgate.rows.scanning import map_in_threads
+from holdgate.rows.schema import ID, PREDICTED, TRUTH, label_columns, rank_columns
+from holdgate.rows.spilling import BUCKETS, Store, partition
 
-Hashes = NDArray[np.uint64]
-SEPARATOR = "\x1f"
+_CELLS_AT_ONCE = 600_000
+_MOST_DIGITS = 17
+_POWERS = 10 ** np.arange(_MOST_DIGITS + 1)
 
 
 @dataclass(frozen=True)
 class Labelled:
-    """The rows of a labels file, in the file's order."""
+    """Ids and true labels as text, in their file's order."""
 
     ids: pl.Series | None
     labels: pl.Series
 
     @property
     def fingerprint(self) -> str:
-        return _digest(self.labels if self.ids is None else self.pairs().sort())
+        lines = self.labels if self.ids is None else (self.ids + SEPARATOR + self.labels).sort()
+        return _digests([lines.rename(TRUTH).to_frame()], [[TRUTH]])[0]
 
     @property
     def sequence(self) -> str:
-        """What is left to know a file by once its ids are dropped and its classes renamed."""
-        names = self.labels.unique(maintain_order=True)
-        return _digest(self.labels.replace_strict(names, pl.int_range(len(names), eager=True).cast(pl.String)))
-
-    def pairs(self) -> pl.Series:
-        assert self.ids is not None
-        return self.ids + SEPARATOR + self.labels
+        return _sequence([self.labels])
 
 
 @dataclass(frozen=True)
-class Candidate:
-    """A model, known by what it predicts. `ranking` covers its lower guesses, as deep as a gate reads."""
+class Fingerprints:
+    """`guesses` has a digest for each model's role and each depth, where depth 0 is its prediction."""
 
-    predictions: str
-    ranking: str | None = None
-
-
-def row_hashes(texts: Iterable[str]) -> Hashes:
-    digests = b"".join([hashlib.blake2b(text.encode(), digest_size=8).digest() for text in texts])
-    return np.frombuffer(digests, dtype=">u8").astype(np.uint64)
+    labels: str
+    sequence: str
+    guesses: dict[tuple[str, int], str]
 
 
-def files_digest(files: Sequence[Path]) -> str:
-    """The SHA-256 of a file, or of the digests of several."""
-    digests = []
-    for path in files:
-        with path.open("rb") as file:
-            digests.append(hashlib.file_digest(file, "sha256").hexdigest())
-    return digests[0] if len(digests) == 1 else hashlib.sha256("\n".join(digests).encode()).hexdigest()
+def fingerprint(rows: Rows, depths: Iterable[int]) -> Fingerprints:
+    """The SHA-256 of each row's id and labels, in the order of the ids as text."""
+    layout = rows.layout
+    columns = {
+        (source.role, depth): rank_columns(layout, source.role)[:depth] or [PREDICTED[source.role]]
+        for source in layout.sources
+        for depth in {0, *depths}
+        if source.role in PREDICTED
+    }
+    ids = [ID] if layout.labelled.id else []
+    batches = _in_id_order(rows) if ids else rows.batches()
+    labels, *guesses = _digests(batches, [[*ids, *names] for names in ([TRUTH], *columns.values())])
+    return Fingerprints(labels, sequence_of(rows.findings.labels), dict(zip(columns, guesses, strict=True)))
 
 
-def model_digest(path: Path) -> str:
-    """A model is a file, or a folder of files under their names."""
-    try:
-        if not path.is_dir():
-            return files_digest([path])
-        files = {file.relative_to(path).as_posix(): file for file in path.rglob("*") if file.is_file()}
-        lines = [f"{files_digest([file])} {name}" for name, file in sorted(files.items())]
-    except OSError as error:
-        raise InputError(f"The model {path} cannot be read: {error.strerror}. Check the path.") from error
-    if not lines:
-        raise InputError(f"The model folder {path} is empty. Check the path.")
-    return hashlib.sha256("\n".join(lines).encode()).hexdigest()
+def sequence_of(labels: Census) -> str:
+    """What is left to know a file by once its ids are dropped and its classes renamed."""
+    codebook = Codebook()
+    return _sequence([codebook.adopt(batch)[TRUTH].cast(pl.UInt32) for batch in labels.order])
 
 
 def read_labelled(layout: Layout) -> Labelled:
     source = layout.labelled
-    alone = Source("labels", source.table, id=source.id, truth=source.truth)
-    rows = _rows(Layout((alone,), layout.classes), alone)
-    return Labelled(rows[ID].fill_null("") if source.id else None, rows[TRUTH].fill_null(""))
+    names = [name for name in (source.id, source.truth) if name]
+    batches = list(source.table.batches(names))
+    labels = pl.concat(as_labels(batch[names[-1]], layout.classes) for batch in batches).fill_null("")
+    return Labelled(
+        pl.concat(as_ids(batch[source.id]) for batch in batches).fill_null("") if source.id else None, labels
+    )
 
 
-def read_candidate(layout: Layout, source: Source, labelled: Labelled, depth: int) -> Candidate:
-    rows = _rows(layout, source)
-    ids = rows[ID] if layout.by_id else labelled.ids
-
-    def digest(columns: Sequence[str]) -> str:
-        lines = rows.select(pl.concat_str(columns, separator=SEPARATOR)).to_series()
-        return Labelled(ids, lines).fingerprint
-
-    ranks = rank_columns(layout, source.role)[:depth]
-    return Candidate(digest([PREDICTED[source.role]]), digest(ranks) if depth else None)
-
-
-def _rows(layout: Layout, source: Source) -> pl.DataFrame:
-    frames = []
-    for part in source.table.parts:
-        for batch in source_batches(source, part):
-            rows = narrowed(layout, source, batch)
-            columns = [as_labels(rows[name], layout.classes) for name in label_columns(rows)]
-            frames.append(pl.DataFrame([*columns, *([as_text(rows[ID])] if source.id else [])]))
-    return pl.concat(frames)
+def _sequence(parts: Sequence[pl.Series]) -> str:
+    firsts = pl.concat(part.unique(maintain_order=True) for part in parts).unique(maintain_order=True)
+    if firsts.dtype.is_integer():
+        numbers = np.zeros(firsts.to_numpy().max() + 1, np.uint32)
+        numbers[firsts.to_numpy()] = np.arange(len(firsts))
+        numbered = (pl.Series(TRUTH, numbers.take(part.to_numpy())) for part in parts)
+    else:
+        numbered = (part.cast(pl.Enum(firsts)).to_physical().rename(TRUTH) for part in parts)
+    return _digests((part.to_frame() for part in numbered), [[TRUTH]])[0]
 
 
-def _digest(lines: pl.Series) -> str:
-    digest = hashlib.sha256()
-    for start in range(0, len(lines), 1_000_000):
-        digest.update((lines.slice(start, 1_000_000) + "\x1e").str.join().item().encode())
-    return digest.hexdigest()
+def _digests(batches: Iterable[Batch | pl.DataFrame], selections: Sequence[list[str]]) -> list[str]:
+    def slices() -> Iterator[Batch]:
+        for batch in batches:
+            frame, names = (batch.frame, batch.names) if isinstance(batch, Batch) else (batch, {})
+            yield from (Batch(part, names) for part in frame.iter_slices(max(1, _CELLS_AT_ONCE // frame.width)))
+
+    def lines(batch: Batch) -> list[memoryview]:
+        frame, texts = batch.decoded() if batch.names else batch.frame, [io.BytesIO() for _ in selections]
+        for columns, text in zip(selections, texts, strict=True):
+            frame[columns].write_csv(
+                text, include_header=False, separator=SEPARATOR, line_terminator="\x1e", quote_style="never"
+            )
+        return [text.getbuffer() for text in texts]
+
+    digests = [hashlib.sha256() for _ in selections]
+    for texts in map_in_threads(lines, slices()):
+        for digest, text in zip(digests, texts, strict=True):
+            digest.update(text)
+    return [digest.hexdigest() for digest in digests]
+
+
+def _in_id_order(rows: Rows) -> Iterator[Batch]:
+    """Rows that have spilled are divided into ranges of ids first, and each range is sorted on its own."""
+    samples, are_plain, names = [], True, next(rows.batches()).names
+    for batch in rows.batches():
+        ids = batch.frame[ID]
+        are_plain &= ids.dtype.is_integer() and ids.is_between(0, 10**_MOST_DIGITS, closed="left").all()
+        samples.append(ids.gather_every(max(1, len(rows) // (100 * BUCKETS))))
+    key = _numeric_key if are_plain else _text_key
+    sample = key(pl.concat(samples)).sort()
+    borders = sample.gather(np.arange(1, BUCKETS) * len(sample) // BUCKETS)
+    ranges = Store(lambda frame: partition(frame, borders.search_sorted(key(frame[ID]))))
+    for batch in rows.batches():
+        ranges.add(batch.frame.select(ID, *label_columns(batch.frame)))
+    for bucket in range(BUCKETS if ranges.has_spilled else 1):
+        if frames := list(ranges.frames(bucket)):
+            order = pl.concat(key(frame[ID]) for frame in frames).arg_sort()
+            whole = pl.concat(frames, how="vertical_relaxed", rechunk=True)
+            step = max(1, _CELLS_AT_ONCE // whole.width)
+            yield from (Batch(whole[order.slice(start, step)], names) for start in range(0, len(order), step))
+
+
+def _text_key(ids: pl.Series) -> pl.Series:
+    return ids.cast(pl.String) + SEPARATOR
+
+
+def _numeric_key(ids: pl.Series) -> pl.Series:
+    """Sorts as the digits do, 10 before 9, and several times faster: the digits padded with zeros, then how many."""
+    numbers = ids.to_numpy()
+    digits = _POWERS[1:].searchsorted(numbers, side="right") + 1
+    return pl.Series(numbers * _POWERS[_MOST_DIGITS - digits] * 32 + digits)

@@ -1,11 +1,12 @@
 """Ids: none may come twice, and the tables must have the same ones.
 
-Rows are dealt into buckets by the hash of their id, so each bucket can be checked and joined on its own.
+Rows are divided into buckets by the hash of their id, so each bucket can be checked and joined on its own.
 polars' hash changes between versions, so it never leaves a run.
 """
 
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
+from itertools import chain, pairwise
 
 import numpy as np
 import polars as pl
@@ -14,6 +15,7 @@ from numpy.typing import NDArray
 from holdgate.columns.layout import Layout, Source
 from holdgate.phrases import counted, listed
 from holdgate.rows.schema import ID, id_keys
+from holdgate.rows.spilling import partition
 
 _EXAMPLES = 5
 
@@ -28,25 +30,34 @@ class Unmatched:
     examples: tuple[object, ...]
 
 
+@dataclass(frozen=True)
+class Match:
+    """Of one bucket: for each source the keys that came twice, and the ids that found no partner."""
+
+    suspects: list[pl.Series]
+    gaps: Sequence[Unmatched] = ()
+
+
 def repeat_keys(ids: pl.Series) -> pl.Series:
     """Numbers that are equal for equal ids."""
-    return ids.fill_null(0) if ids.dtype == pl.Int64 else ids.hash().reinterpret(signed=True)
+    return ids if ids.dtype == pl.Int64 else ids.hash().reinterpret(signed=True)
 
 
-def dealt(rows: pl.DataFrame, keys: pl.Series, buckets: int) -> dict[int, pl.DataFrame]:
-    if buckets == 1:
-        return {0: rows}
-    numbered = rows.with_columns(bucket=(keys.hash() % buckets).cast(pl.UInt16))
-    return {key[0]: part for key, part in numbered.partition_by("bucket", as_dict=True, include_key=False).items()}
+def partition_by_id(rows: pl.DataFrame, buckets: int) -> dict[int, pl.DataFrame]:
+    return partition(rows, rows[ID].hash() % buckets)
 
 
 def repeated_keys(parts: Iterable[pl.Series]) -> pl.Series:
-    arrays = [chunk.to_numpy() for part in parts for chunk in part.get_chunks() if len(chunk)]
-    if not arrays or _are_dense_and_distinct(arrays):
+    arrays = [chunk.to_numpy() for ids in parts for chunk in repeat_keys(ids).get_chunks() if len(chunk)]
+    if _are_ascending(arrays) or _are_dense_and_distinct(arrays):
         return pl.Series(dtype=pl.Int64)
     keys = np.concatenate(arrays)
     keys.sort()
     return pl.Series(keys[1:][keys[1:] == keys[:-1]]).unique()
+
+
+def _are_ascending(arrays: Sequence[NDArray[np.int64]]) -> bool:
+    return all(a[-1] < b[0] for a, b in pairwise(arrays)) and all((keys[:-1] < keys[1:]).all() for keys in arrays)
 
 
 def _are_dense_and_distinct(arrays: Sequence[NDArray[np.int64]]) -> bool:
@@ -61,7 +72,14 @@ def _are_dense_and_distinct(arrays: Sequence[NDArray[np.int64]]) -> bool:
     return bool(np.count_nonzero(seen) == rows)
 
 
-def repeat_problems(layout: Layout, source: Source, suspects: pl.Series) -> list[str]:
+def id_problems(layout: Layout, heights: Sequence[int], matches: Sequence[Match]) -> list[str]:
+    suspects = map(pl.concat, zip(*(match.suspects for match in matches), strict=True))
+    repeats = [_repeat_problems(layout, *found) for found in zip(layout.sources, suspects, strict=True)]
+    gaps = [gap for match in matches for gap in match.gaps]
+    return [*chain(*repeats), *_coverage_problems(layout, heights, gaps)]
+
+
+def _repeat_problems(layout: Layout, source: Source, suspects: pl.Series) -> list[str]:
     """Equal hashes are only a suspicion, so the ids behind them are read again."""
     if suspects.is_empty() or source.id is None:
         return []
@@ -80,23 +98,27 @@ def repeat_problems(layout: Layout, source: Source, suspects: pl.Series) -> list
     ]
 
 
-def joined(layout: Layout, frames: Sequence[pl.DataFrame]) -> tuple[pl.DataFrame | None, list[Unmatched]]:
-    """One frame of matched rows from a frame for each source, or else what stood in the way."""
+def join_tables(
+    layout: Layout, tables: Sequence[pl.DataFrame | None], suspects: Sequence[pl.Series]
+) -> tuple[pl.DataFrame | None, list[Unmatched]]:
+    """One frame of matched rows from each source's rows in a bucket, or else the ids that stood in the way."""
+    if not (present := [frame for frame in tables if frame is not None]):
+        return None, []
     if not layout.by_id:
-        if len({frame.height for frame in frames}) > 1:
-            return None, []
-        return pl.DataFrame({column.name: column for frame in frames for column in frame}), []
-    labelled = frames[layout.sources.index(layout.labelled)]
-    rows = labelled
-    for frame in frames:
-        if frame is not labelled:
+        is_even = len(present) == len(tables) and len({frame.height for frame in present}) == 1
+        return pl.DataFrame([column for frame in present for column in frame]) if is_even else None, []
+    frames = [present[0].select(ID).clear() if frame is None else frame for frame in tables]
+    # A join on repeated ids could be as large as the product of the tables.
+    if not any(len(keys) and frame[ID].is_duplicated().any() for keys, frame in zip(suspects, frames, strict=True)):
+        rows = frames[0]
+        for frame in frames[1:]:
             rows = rows.lazy().join(frame.lazy(), on=ID).collect(engine="streaming")
-    if all(frame.height == rows.height for frame in frames):
-        return rows, []
-    return None, unmatched(layout, frames)
+        if all(frame.height == rows.height for frame in frames):
+            return rows, []
+    return None, _unmatched(layout, frames)
 
 
-def unmatched(layout: Layout, frames: Sequence[pl.DataFrame]) -> list[Unmatched]:
+def _unmatched(layout: Layout, frames: Sequence[pl.DataFrame]) -> list[Unmatched]:
     labelled = frames[layout.sources.index(layout.labelled)]
     found = []
     for source, frame in zip(layout.sources, frames, strict=True):
@@ -107,7 +129,7 @@ def unmatched(layout: Layout, frames: Sequence[pl.DataFrame]) -> list[Unmatched]
     return found
 
 
-def coverage_problems(layout: Layout, heights: Sequence[int], gaps: Sequence[Unmatched]) -> list[str]:
+def _coverage_problems(layout: Layout, heights: Sequence[int], gaps: Sequence[Unmatched]) -> list[str]:
     labels = layout.labelled.table.name
     total = heights[layout.sources.index(layout.labelled)]
     problems = []

@@ -8,7 +8,7 @@ import numpy as np
 from numpy.typing import NDArray
 from pydantic import PlainSerializer, PlainValidator
 
-from holdgate.rows.fingerprints import Hashes
+from holdgate.rows.hashing import Hashes
 
 SAMPLE_SIZE = 65_536
 

@@ -9,14 +9,14 @@ from holdgate.config.fields import exact
 from holdgate.config.params import Splitting
 from holdgate.errors import InputError
 from holdgate.phrases import counted
-from holdgate.rows.fingerprints import SEPARATOR, row_hashes
-from holdgate.splits.dataset import Columns, Rows
+from holdgate.rows.hashing import SEPARATOR, row_hashes
+from holdgate.splits.dataset import Columns, Dataset
 
 SPLIT_NAMES = ("train", "validation", "test")
 GENERATED_ID = "id"
 
 
-def divided(main: Rows, given: Mapping[str, Rows], settings: Splitting) -> dict[str, Rows]:
+def assign_splits(main: Dataset, given: Mapping[str, Dataset], settings: Splitting) -> dict[str, Dataset]:
     """All three splits: those that were `given`, and the others cut from `main`."""
     shares = {name: getattr(settings, name) for name in ("test", "validation") if name not in given}
     keys = _keys(main)
@@ -35,7 +35,7 @@ def divided(main: Rows, given: Mapping[str, Rows], settings: Splitting) -> dict[
     together = pl.concat([frames[name] for name in SPLIT_NAMES], how="vertical_relaxed")
     ends = np.cumsum([frames[name].height for name in SPLIT_NAMES]).tolist()
     splits = {
-        name: Rows(name, together.slice(end - frames[name].height, frames[name].height), main.columns)
+        name: Dataset(name, together.slice(end - frames[name].height, frames[name].height), main.columns)
         for name, end in zip(SPLIT_NAMES, ends, strict=True)
     }
     return splits if main.columns.id else _with_ids(splits)
@@ -67,17 +67,17 @@ def _stratified(keys: pl.Series, labels: pl.Series, shares: Mapping[str, float],
     return pl.Series([chosen.get(key, "train") for key in keys])
 
 
-def _keys(rows: Rows) -> pl.Series:
+def _keys(rows: Dataset) -> pl.Series:
     column = rows.columns.group or rows.columns.id
     return rows.frame[column] if column else _content_keys(rows)
 
 
-def _content_keys(rows: Rows) -> pl.Series:
+def _content_keys(rows: Dataset) -> pl.Series:
     assert rows.content is not None
     return pl.Series([f"{content:016x}" for content in rows.content.tolist()], dtype=pl.String)
 
 
-def _with_ids(splits: Mapping[str, Rows]) -> dict[str, Rows]:
+def _with_ids(splits: Mapping[str, Dataset]) -> dict[str, Dataset]:
     """The content's hash and an occurrence number. Test rows count first, so new training rows rename none."""
     order = SPLIT_NAMES[::-1]
     label = splits["train"].columns.label or ""
@@ -88,7 +88,7 @@ def _with_ids(splits: Mapping[str, Rows]) -> dict[str, Rows]:
     occurrence = pl.int_range(1, pl.len() + 1).over("key", order_by=["place", "label"])
     numbered = pl.concat(parts).with_columns(pl.format("{}-{}", "key", occurrence).alias(GENERATED_ID))
     return {
-        name: Rows(
+        name: Dataset(
             name,
             numbered.filter(place=order.index(name)).select(GENERATED_ID).hstack(rows.frame),
             Columns(label, GENERATED_ID, rows.columns.group),

@@ -1,6 +1,6 @@
 """A data set's files with their id, label and group found, and each row's content hashed."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property
 
@@ -14,8 +14,10 @@ from holdgate.files.cells import as_ids, as_labels, as_numbers, as_text
 from holdgate.files.table import Table
 from holdgate.files.whole import read_whole
 from holdgate.phrases import counted, listed
-from holdgate.rows.contracts import Contract, Rule, Violations
-from holdgate.rows.fingerprints import SEPARATOR, Hashes, row_hashes
+from holdgate.rows.contracts import Contract
+from holdgate.rows.enforcement import View, ViewBatch, contract_problems
+from holdgate.rows.hashing import SEPARATOR, Hashes, row_hashes
+from holdgate.rows.violations import Rule
 
 
 @dataclass(frozen=True)
@@ -26,7 +28,7 @@ class Columns:
 
 
 @dataclass(frozen=True)
-class Rows:
+class Dataset:
     name: str
     frame: pl.DataFrame
     columns: Columns
@@ -48,7 +50,7 @@ class Rows:
         return self.frame[column] if column in self.frame.columns else None
 
 
-def read_rows(tables: Sequence[Table], stated: Columns, classes: tuple[str, ...] = ()) -> list[Rows]:
+def read_datasets(tables: Sequence[Table], stated: Columns, classes: tuple[str, ...] = ()) -> list[Dataset]:
     """The tables under the first one's column names. A later one may lack the label."""
     first = tables[0]
     columns = Columns(
@@ -67,47 +69,32 @@ def read_rows(tables: Sequence[Table], stated: Columns, classes: tuple[str, ...]
         tidy = [as_ids(frame[name]) for name in {columns.id, columns.group} if name]
         if columns.label in frame.columns:
             tidy.append(as_labels(frame[columns.label], classes))
-        found.append(Rows(table.name, frame.with_columns(tidy), columns))
+        found.append(Dataset(table.name, frame.with_columns(tidy), columns))
     return found
 
 
-def with_shared_features(sets: Sequence[Rows]) -> list[Rows]:
+def with_shared_features(sets: Sequence[Dataset]) -> list[Dataset]:
     """Only columns that every file has can show a duplicate."""
     shared = set.intersection(*(set(rows.features) for rows in sets))
     if not shared and all(rows.features for rows in sets):
         raise InputError(f"{listed([rows.name for rows in sets])} have no feature column in common. Name them alike.")
-    return [Rows(r.name, r.frame.drop(pl.selectors.by_name(set(r.features) - shared)), r.columns) for r in sets]
+    return [Dataset(r.name, r.frame.drop(pl.selectors.by_name(set(r.features) - shared)), r.columns) for r in sets]
 
 
-def enforce(contract: Contract, sets: Sequence[Rows], classes: tuple[str, ...]) -> None:
+def enforce(contract: Contract, sets: Sequence[Dataset], classes: tuple[str, ...]) -> None:
     problems = [problem for rows in sets for problem in _problems(contract, rows, sets[0], classes)]
     if problems:
         raise InputError(*problems)
 
 
-def _problems(contract: Contract, rows: Rows, first: Rows, classes: tuple[str, ...]) -> list[str]:
+def _problems(contract: Contract, rows: Dataset, first: Dataset, classes: tuple[str, ...]) -> list[str]:
     if missing := [name for name in first.frame.columns if name not in rows.frame.columns]:
         return [f"{rows.name} lacks {counted(len(missing), 'column')} of {first.name}: {listed(missing)}. Add them."]
-    parts: Mapping[str, str] = {part: name for part, name in vars(rows.columns).items() if name}
-    names = {*rows.frame.columns, *parts}
-    problems = contract.shape_problems(rows.name, names, rows.features)
-    violations, numbers = Violations(rows.name), pl.int_range(1, rows.frame.height + 1, eager=True)
-    for part, name in parts.items():
-        rule = Rule(unique=part == "id", checks={"isin": list(classes)} if part == "label" and classes else {})
-        violations.check(name, rows.frame[name], numbers, rule, "params.yaml")
-    for column, rule in contract.rules_for(names):
-        name = parts.get(column, column)
-        violations.check(
-            name,
-            rows.frame[name],
-            numbers,
-            rule.beyond_basics(column) if column in parts else rule,
-            contract.name,
-        )
-    if contract.unique_together and not problems:
-        keys = [parts.get(name, name) for name in contract.unique_together]
-        violations.check_together(rows.frame.select(pl.selectors.by_name(keys)), contract.name)
-    return problems + violations.problems()
+    parts = {part: name for part, name in vars(rows.columns).items() if name}
+    batch = ViewBatch(rows.frame.with_columns(rows.frame[name].alias(part) for part, name in parts.items()))
+    basics = {"id": Rule(unique=True), "label": Rule(checks={"isin": list(classes)} if classes else {})}
+    view = View(rows.name, rows.frame.columns, parts, rows.features, lambda _: [batch], basics=basics)
+    return contract_problems(view, [contract])
 
 
 def _normalised(column: pl.Series) -> pl.Series:

@@ -11,7 +11,7 @@ from holdgate.columns.class_names import natural_order
 from holdgate.config.fields import exact
 from holdgate.files.cells import as_text
 from holdgate.phrases import counted, listed, shortened
-from holdgate.splits.dataset import Rows
+from holdgate.splits.dataset import Dataset
 from holdgate.summary.confusion import THIN_CLASS
 
 _EXAMPLES = 3
@@ -47,7 +47,7 @@ class Audit(BaseModel, defer_build=True):
     warnings: list[str]
 
 
-def audit(splits: Sequence[Rows], max_duplicates: float, declared: Sequence[str] = ()) -> Audit:
+def audit(splits: Sequence[Dataset], max_duplicates: float, declared: Sequence[str] = ()) -> Audit:
     """Compare each split with those after it. Every step is a hash join, so time grows with the rows."""
     pairs = [(_compared(a, b), b.frame.height) for a, b in combinations(splits, 2)]
     labels = {rows.name: column for rows in splits if (column := rows.part(rows.columns.label)) is not None}
@@ -71,7 +71,7 @@ def audit(splits: Sequence[Rows], max_duplicates: float, declared: Sequence[str]
     )
 
 
-def _compared(a: Rows, b: Rows) -> Pair:
+def _compared(a: Dataset, b: Dataset) -> Pair:
     ids, groups = (_shared(a.part(column), b.part(column)) for column in (a.columns.id, a.columns.group))
     copies = pl.DataFrame(schema=["a", "b"])
     if a.content is not None and b.content is not None:
@@ -99,7 +99,7 @@ def _shared(ours: pl.Series | None, theirs: pl.Series | None) -> pl.Series:
     return theirs.filter(theirs.is_in(ours.implode())).drop_nulls().unique(maintain_order=True)
 
 
-def _glimpse(rows: Rows, number: int) -> str:
+def _glimpse(rows: Dataset, number: int) -> str:
     cells = [as_text(rows.frame[name].slice(number, 1)).item() or "" for name in rows.features[:8]]
     return shortened(" ".join(", ".join(cells).split()))
 

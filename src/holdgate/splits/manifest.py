@@ -7,9 +7,10 @@ from typing import Literal
 from pydantic import BaseModel, ValidationError
 
 from holdgate.errors import InputError
-from holdgate.rows.fingerprints import Labelled, row_hashes
+from holdgate.rows.fingerprints import Labelled
+from holdgate.rows.hashing import SEPARATOR, row_hashes
 from holdgate.rows.samples import Sample, StoredSample
-from holdgate.splits.dataset import Rows
+from holdgate.splits.dataset import Dataset
 from holdgate.splits.leakage import Audit
 
 MANIFEST = Path("data/splits/manifest.json")
@@ -50,7 +51,7 @@ class Manifest(BaseModel, defer_build=True):
         if labelled.ids is None:
             sequences = {name: record.sequence for name, record in self.splits.items()}
             return labelled.sequence == sequences["test"] != sequences["validation"]
-        ids, pairs = row_hashes(labelled.ids), row_hashes(labelled.pairs())
+        ids, pairs = row_hashes(labelled.ids), row_hashes(labelled.ids + SEPARATOR + labelled.labels)
         known_ids, known_pairs = self.samples["test_ids"], self.samples["test_pairs"]
         # Ids alone prove nothing, since other data may number its rows too. The labels must agree as well.
         shared = known_ids.holds(ids) & (pairs <= known_pairs.reach)
@@ -59,12 +60,13 @@ class Manifest(BaseModel, defer_build=True):
         return bool(shared.sum() >= min(_ENOUGH_TO_KNOW, len(known_ids.hashes), max(5, len(ids))))
 
 
-def labelled_rows(rows: Rows) -> Labelled:
+def labelled_rows(rows: Dataset) -> Labelled:
     return Labelled(rows.frame[rows.columns.id or ""], rows.frame[rows.columns.label or ""])
 
 
-def manifest_of(splits: Mapping[str, Rows], digests: Mapping[str, str], audit: Audit) -> Manifest:
+def manifest_of(splits: Mapping[str, Dataset], digests: Mapping[str, str], audit: Audit) -> Manifest:
     train, labelled = splits["train"], {name: labelled_rows(rows) for name, rows in splits.items()}
+    test = splits["test"]
     ids = {name: row_hashes(rows.frame[train.columns.id or ""]) for name, rows in splits.items()}
     return Manifest(
         id=train.columns.id or "",
@@ -86,7 +88,9 @@ def manifest_of(splits: Mapping[str, Rows], digests: Mapping[str, str], audit: A
             "ids": Sample.of(*ids.values()),
             "content": Sample.of(*(rows.content for rows in splits.values() if rows.content is not None)),
             "test_ids": Sample.of(ids["test"]),
-            "test_pairs": Sample.of(row_hashes(labelled["test"].pairs())),
+            "test_pairs": Sample.of(
+                row_hashes(test.frame[train.columns.id or ""] + SEPARATOR + labelled["test"].labels)
+            ),
         },
     )
 

@@ -1,12 +1,17 @@
 """Sparse counts: all that metrics ever see of the rows."""
 
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
+from typing import Any, cast
 
 import numpy as np
 from numpy.typing import NDArray
 
-Integers = NDArray[np.int64]
+from holdgate.summary.cells import Integers, count_cells, unite_names
+
+_LABELS = ("true", "predicted", "baseline")
+_KEYS = ("slice", *_LABELS, "rank", "baseline_rank", "group")
 # With fewer rows than this, the interval of a class is too wide to decide on.
 THIN_CLASS = 30
 
@@ -27,6 +32,60 @@ class Counts:
     # The classes that were declared come first, and are listed even if they never occur.
     declared: int = 0
     is_slice: bool = False
+    # Where the rows are counted by a column too: indices into its values.
+    slice: Integers | None = None
+    slice_values: tuple[str, ...] = ()
+
+    @staticmethod
+    def of(
+        classes: tuple[str, ...],
+        keys: Mapping[str, NDArray[np.integer]],
+        slice_values: tuple[str, ...] = (),
+        count: Integers | None = None,
+    ) -> "Counts":
+        """From an entry for each row, or for `count` rows. `keys` are named after the fields."""
+        cells, count = count_cells({name: keys[name] for name in _KEYS if name in keys}, count)
+        return Counts(classes, count=count, slice_values=slice_values, **cast(dict[str, Any], cells))
+
+    @staticmethod
+    def total(parts: Sequence["Counts"]) -> "Counts":
+        classes, class_moves = unite_names([part.classes for part in parts])
+        values, value_moves = unite_names([part.slice_values for part in parts])
+        moved = [part._renumbered(*moves) for part, *moves in zip(parts, class_moves, value_moves, strict=True)]
+        keys = {name: np.concatenate([part[name] for part in moved]) for name in moved[0]}
+        return Counts.of(classes, keys, values, np.concatenate([part.count for part in parts]))
+
+    def arranged(self, classes: tuple[str, ...], declared: int) -> "Counts":
+        """In a fixed order, so that sums of floats come out the same however the rows were sharded."""
+        values = tuple(sorted(self.slice_values))
+        keys = self._renumbered(
+            unite_names([classes, self.classes])[1][1], unite_names([values, self.slice_values])[1][1]
+        )
+        if "group" in keys:
+            keys["group"] = np.unique(keys["group"], return_inverse=True)[1]
+        return replace(Counts.of(classes, keys, values, self.count), declared=declared)
+
+    def by_slice(self) -> dict[str, "Counts"]:
+        """Each holds only its own classes, so that many slices of many classes stay small."""
+        assert self.slice is not None
+        found, keys = {}, self._keys()
+        values, starts = np.unique(keys.pop("slice"), return_index=True)
+        for value, start, end in zip(values.tolist(), starts.tolist(), [*starts[1:].tolist(), None], strict=True):
+            part: dict[str, Any] = {name: column[start:end] for name, column in keys.items()}
+            present = np.unique(np.concatenate([part[name] for name in _LABELS if name in part]))
+            part |= {name: present.searchsorted(part[name]) for name in _LABELS if name in part}
+            if "group" in part:
+                part["group"] = np.unique(part["group"], return_inverse=True)[1]
+            classes = tuple(self.classes[index] for index in present.tolist())
+            found[self.slice_values[value]] = Counts(classes, count=self.count[start:end], is_slice=True, **part)
+        return found
+
+    def _keys(self) -> dict[str, Integers]:
+        return {name: column for name in _KEYS if (column := getattr(self, name)) is not None}
+
+    def _renumbered(self, classes: Integers, values: Integers) -> dict[str, Integers]:
+        moves = {**dict.fromkeys(_LABELS, classes), "slice": values}
+        return {name: moves[name][column] if name in moves else column for name, column in self._keys().items()}
 
     @cached_property
     def rows(self) -> int:

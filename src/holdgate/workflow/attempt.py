@@ -6,10 +6,9 @@ from holdgate.config.params import Rules
 from holdgate.errors import Refusal
 from holdgate.ledger.accounts import History
 from holdgate.ledger.branch import Addition, Snapshot
-from holdgate.ledger.events import Look, Replay, Sighting
+from holdgate.ledger.events import Candidate, Look, Replay, Sighting
 from holdgate.ledger.overlap import Standing, TestSet, known_share, standing
 from holdgate.phrases import listed
-from holdgate.rows.fingerprints import Candidate
 from holdgate.workflow.project import Ledger
 
 

@@ -7,14 +7,16 @@ from holdgate.columns.layout import Layout, lay_out
 from holdgate.config.inputs import NO_BASELINE
 from holdgate.config.params import Params, Split
 from holdgate.errors import InputError
-from holdgate.files.shard import ReadOptions
+from holdgate.files.digests import files_digest, model_digest
+from holdgate.files.options import read_options
 from holdgate.files.table import Table, TableLike, open_table
 from holdgate.gates.judging import judge, require_verdict
 from holdgate.gates.outcome import InputFile, Outcome
 from holdgate.gates.rules import check_classes, check_rules, with_needs
 from holdgate.ledger.git import Git, real_folder
-from holdgate.rows.counting import Counted
-from holdgate.rows.fingerprints import files_digest, model_digest
+from holdgate.rows.contracts import Contracts, load_contract
+from holdgate.rows.reading import Findings
+from holdgate.summary.summary import Summary
 from holdgate.workflow.project import SplitProject, split_projects
 
 
@@ -28,28 +30,28 @@ class Submission:
     home: SplitProject | None
     model: str | None
 
-    @property
-    def contracts(self) -> Path | None:
-        return self.params.folder if self.params.file else None
+    def contracts(self) -> Contracts:
+        folder = self.params.folder if self.params.file else None
+        return Contracts(load_contract(folder, "predictions"), load_contract(folder, "labels"), self.split == "test")
 
     def digests(self) -> dict[str, str | None]:
         tables = {source.role: source.table for source in self.layout.sources}
         return {role: files_digest(table.files) if table.files else None for role, table in tables.items()}
 
-    def judged(self, counted: Counted, digests: dict[str, str | None], budget: int = 1) -> Outcome:
-        check_classes(self.params, counted.whole.classes)
-        outcome = judge(self.params, counted.whole, counted.slices, split=self.split, budget=budget)
+    def judged(self, findings: Findings, summary: Summary, digests: dict[str, str | None], budget: int = 1) -> Outcome:
+        check_classes(self.params, findings.classes)
+        outcome = judge(self.params, summary, split=self.split, budget=budget)
         inputs = {
             source.role: InputFile(
                 name=source.table.name, sha256=digests[source.role], rows=rows, columns=source.parts()
             )
-            for source, rows in zip(self.layout.sources, counted.rows, strict=True)
+            for source, rows in zip(self.layout.sources, findings.heights, strict=True)
         }
         provenance = {
             "inputs": inputs,
             "model_sha256": self.model,
             "commit": Git(real_folder(self.params.folder)).commit_of("HEAD"),
-            "warnings": [*self.params.warnings, *outcome.warnings, *counted.warnings],
+            "warnings": [*self.params.warnings, *outcome.warnings, *findings.warnings],
         }
         return outcome.model_copy(update=provenance)
 
@@ -85,11 +87,6 @@ def submitted(
             "cover exactly its rows. Copy that column from the features."
         )
     return Submission(params, split, layout, nearby, home, model_digest(Path(params.model)) if params.model else None)
-
-
-def read_options(params: Params) -> ReadOptions:
-    names = (params.truth, params.id, params.group, *params.pred, params.data.label, params.data.id, params.data.group)
-    return ReadOptions(params.encoding, tuple(filter(None, names)))
 
 
 def _is_split_of(project: SplitProject, labels: Table) -> bool:

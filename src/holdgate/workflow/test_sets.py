@@ -3,9 +3,11 @@
 import polars as pl
 
 from holdgate.errors import Refusal
+from holdgate.files.digests import files_digest
 from holdgate.ledger.overlap import TestSet
-from holdgate.rows.fingerprints import Labelled, files_digest, row_hashes
-from holdgate.splits.dataset import Columns, Rows
+from holdgate.rows.fingerprints import Labelled
+from holdgate.rows.hashing import row_hashes
+from holdgate.splits.dataset import Columns, Dataset
 from holdgate.workflow.project import SplitProject
 
 
@@ -34,7 +36,7 @@ def test_set_of(labelled: Labelled, owner: SplitProject | None) -> TestSet:
         return TestSet(labelled.fingerprint, labelled.sequence, len(labelled.labels), hashes)
     manifest, file = owner.manifest, owner.file("test")
     if file.exists() and files_digest([file]) == manifest.splits["test"].sha256:
-        rows = Rows("test", pl.read_parquet(file, glob=False), Columns(manifest.label, manifest.id, manifest.group))
+        rows = Dataset("test", pl.read_parquet(file, glob=False), Columns(manifest.label, manifest.id, manifest.group))
         hashes = {"ids": row_hashes(rows.frame[manifest.id])}
         if rows.content is not None:
             hashes["content"] = rows.content

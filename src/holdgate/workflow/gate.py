@@ -5,12 +5,12 @@ from pathlib import Path
 
 from holdgate.config.params import LedgerSettings, Params
 from holdgate.errors import InputError, Refusal
+from holdgate.files.digests import model_digest
 from holdgate.gates.outcome import Outcome
 from holdgate.ledger.accounts import History
 from holdgate.ledger.branch import NO_REMOTE
 from holdgate.ledger.events import Look
 from holdgate.reports.stored import read_report
-from holdgate.rows.fingerprints import model_digest
 from holdgate.splits.graph import graph_problems
 from holdgate.workflow.looks import looks_known_here, recorded_result
 from holdgate.workflow.project import open_ledger, split_projects

@@ -11,16 +11,16 @@ from holdgate.columns.layout import find_id
 from holdgate.config.params import Params
 from holdgate.errors import InputError, Refusal
 from holdgate.files.cells import as_numbers
+from holdgate.files.digests import files_digest
 from holdgate.files.header import TRUTH_NAMES
+from holdgate.files.options import read_options
 from holdgate.files.table import Table, TableLike, open_table
 from holdgate.files.whole import read_whole
 from holdgate.rows.contracts import load_contract
-from holdgate.rows.fingerprints import files_digest
-from holdgate.splits.assignment import divided
-from holdgate.splits.dataset import Columns, Rows, enforce, read_rows
+from holdgate.splits.assignment import assign_splits
+from holdgate.splits.dataset import Columns, Dataset, enforce, read_datasets
 from holdgate.splits.leakage import audit
 from holdgate.splits.manifest import MANIFEST, SPLIT_FILES, TEST_FEATURES, Manifest, manifest_of
-from holdgate.workflow.submission import read_options
 
 
 def read_table(source: TableLike, params: Params | None = None) -> pl.DataFrame:
@@ -36,11 +36,11 @@ def split(params: Params, prepared: Path | None) -> Manifest:
     """Write the three splits and their manifest. If they leak, write nothing."""
     tables = _tables(params, prepared)
     stated = Columns(params.data.label, params.data.id, params.data.group)
-    main, *others = sets = read_rows(list(tables.values()), stated, params.classes)
+    main, *others = sets = read_datasets(list(tables.values()), stated, params.classes)
     enforce(load_contract(params.folder, "dataset"), sets, params.classes)
     if not main.features and not main.columns.id:
         raise InputError(f"{main.name} has neither features nor ids. Add a column that tells its rows apart.")
-    splits = divided(main, dict(zip(list(tables)[1:], others, strict=True)), params.split)
+    splits = assign_splits(main, dict(zip(list(tables)[1:], others, strict=True)), params.split)
     if empty := [name for name, rows in splits.items() if rows.frame.is_empty()]:
         raise InputError(
             f"{main.name} has too few rows or groups: {' and '.join(empty)} would be empty. Add data, or use "
@@ -76,7 +76,7 @@ def _tables(params: Params, prepared: Path | None) -> dict[str, Table]:
     return tables
 
 
-def _is_numbered_by_row(rows: Rows) -> bool:
+def _is_numbered_by_row(rows: Dataset) -> bool:
     if rows.columns.group or (ids := rows.part(rows.columns.id)) is None:
         return False
     numbers = as_numbers(ids)

@@ -5,6 +5,7 @@ from pathlib import Path
 from holdgate.columns.layout import lay_out_labels
 from holdgate.config.params import Params
 from holdgate.errors import InputError
+from holdgate.files.options import read_options
 from holdgate.files.table import open_table
 from holdgate.ledger.accounts import Account, History
 from holdgate.ledger.branch import Addition, Snapshot
@@ -14,7 +15,7 @@ from holdgate.phrases import listed
 from holdgate.rows.fingerprints import read_labelled
 from holdgate.splits.manifest import read_manifest
 from holdgate.workflow.project import Ledger, SplitProject, split_projects
-from holdgate.workflow.submission import read_options, with_manifest
+from holdgate.workflow.submission import with_manifest
 from holdgate.workflow.test_sets import owner_of, test_set_of
 
 

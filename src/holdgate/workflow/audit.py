@@ -5,10 +5,10 @@ from dataclasses import replace
 
 from holdgate.config.params import Params
 from holdgate.errors import InputError
+from holdgate.files.digests import files_digest
 from holdgate.files.shard import ReadOptions
 from holdgate.files.table import open_table
-from holdgate.rows.fingerprints import files_digest
-from holdgate.splits.dataset import Columns, read_rows, with_shared_features
+from holdgate.splits.dataset import Columns, read_datasets, with_shared_features
 from holdgate.splits.graph import graph_problems
 from holdgate.splits.leakage import Audit, audit
 from holdgate.splits.manifest import SPLIT_FILES, read_manifest
@@ -19,7 +19,7 @@ def audit_files(files: Sequence[str], columns: Columns, max_duplicates: float, e
     if len(set(files)) < max(2, len(files)):
         raise InputError("Name two or more different files to compare, the training set first.")
     options = ReadOptions(encoding, tuple(filter(None, vars(columns).values())))
-    sets = read_rows([open_table(file, options) for file in files], columns)
+    sets = read_datasets([open_table(file, options) for file in files], columns)
     return audit(with_shared_features(sets), max_duplicates)
 
 
@@ -27,7 +27,7 @@ def audit_project(params: Params) -> Audit:
     """The splits as they are on disk, and the stages that could reach them."""
     manifest = read_manifest(params.folder)
     tables = [replace(open_table(params.folder / file, ReadOptions()), name=name) for name, file in SPLIT_FILES.items()]
-    sets = read_rows(tables, Columns(manifest.label, manifest.id, manifest.group))
+    sets = read_datasets(tables, Columns(manifest.label, manifest.id, manifest.group))
     found = audit(sets, params.split.max_duplicates, manifest.classes)
     found.problems += [
         f"{table.files[0]} was changed after the split. Run `dvc repro -f split`."

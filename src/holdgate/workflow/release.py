@@ -1,17 +1,20 @@
 """`holdgate release`: the one way to a score on the test set."""
 
+import math
 from collections.abc import Callable
+from dataclasses import replace
 from pathlib import Path
 
 from holdgate.errors import InputError, Refusal
 from holdgate.gates.outcome import Outcome
 from holdgate.gates.rules import check_classes, gated_top_k
 from holdgate.ledger.branch import Addition, Snapshot, stored_name
-from holdgate.ledger.events import Look, Scored
+from holdgate.ledger.events import Candidate, Look, Scored
 from holdgate.reports.result import Result
 from holdgate.reports.stored import read_report, report_json
-from holdgate.rows.counting import Reader, count, validate
-from holdgate.rows.fingerprints import read_candidate, read_labelled
+from holdgate.rows.census import Lookout
+from holdgate.rows.fingerprints import fingerprint, read_labelled
+from holdgate.rows.reading import Reader, read_rows
 from holdgate.splits.graph import graph_problems
 from holdgate.workflow.attempt import Attempt
 from holdgate.workflow.looks import recorded_result
@@ -30,19 +33,20 @@ def release(
 
     # All that can be checked without scoring, so that a mistake costs no look.
     digests = submission.digests()
-    classes = validate(layout, reader)
-    check_classes(params, params.classes or classes)
+    rows = read_rows(layout, replace(reader, lookout=Lookout(order_rows=math.inf)))
+    check_classes(params, params.classes or rows.findings.met)
     labelled = read_labelled(layout)
     owner = owner_of(labelled, layout.labelled.table.name, submission.nearby)
     if submission.home and owner is None:
         raise Refusal(f"{layout.labelled.table.name} is not as `split` wrote it. Run `dvc repro -f split`.")
     validated = _passed_validation(validation, submission, owner) if validation else None
-    baselines = [read_candidate(layout, s, labelled, 0).predictions for s in layout.sources if s.role == "baseline"]
+    depth = max(gated_top_k(params), default=0)
+    guesses = fingerprint(rows, [depth]).guesses
     attempt = Attempt(
         open_ledger(params, owner.root if owner else None),
         test_set_of(labelled, owner),
-        read_candidate(layout, layout.sources[0], labelled, max(gated_top_k(params), default=0)),
-        baseline=baselines[0] if baselines else None,
+        Candidate(guesses["predictions", 0], guesses["predictions", depth] if depth else None),
+        baseline=guesses.get(("baseline", 0)),
         model=submission.model,
         rules=params,
         validated=validated is not None,
@@ -68,7 +72,7 @@ def release(
 
     replayed = attempt.ledger.history(snapshot).result_of(look) is not None
     if not replayed:
-        outcome = submission.judged(count(layout, reader), digests, look.budget)
+        outcome = submission.judged(rows.findings, rows.summarise(), digests, look.budget)
         if submission.digests() != digests:
             raise InputError("A file changed while it was being scored. Put it back, and run this again to resume.")
         warnings = [*look.warnings, *_same_rows_warnings(validated, digests), *outcome.warnings]

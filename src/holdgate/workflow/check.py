@@ -4,8 +4,6 @@ from collections.abc import Mapping
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
 from dataclasses import replace
-from functools import partial
-from importlib import import_module
 from pathlib import Path
 from typing import Any
 
@@ -13,12 +11,13 @@ from holdgate.config.inputs import FLAGS
 from holdgate.config.loading import find_params, overridden
 from holdgate.config.params import Params
 from holdgate.errors import Refusal
+from holdgate.files.digests import files_digest
 from holdgate.files.table import TableLike
 from holdgate.phrases import quoted
 from holdgate.reports.result import Result, clear_reports
-from holdgate.rows.counting import Reader, count
-from holdgate.rows.fingerprints import files_digest, read_labelled
-from holdgate.rows.survey import Progress
+from holdgate.rows.fingerprints import read_labelled
+from holdgate.rows.reading import Reader, stream_rows
+from holdgate.rows.scanning import Progress
 from holdgate.workflow.looks import looks_known_here
 from holdgate.workflow.submission import Submission, submitted
 
@@ -69,23 +68,15 @@ def checked(
     _refuse_sealed(submission)
     with ThreadPoolExecutor() as background:
         digests = background.submit(submission.digests)
-        reader = Reader(submission.contracts, scheduler, progress, partial(_get_ready, for_saving=for_saving))
-        counted = count(submission.layout, reader, mistakes=for_saving)
-        outcome = submission.judged(counted, digests.result())
+        reader = Reader(submission.contracts(), scheduler, progress)
+        findings, summary, mistakes = stream_rows(submission.layout, reader, with_mistakes=for_saving)
+        outcome = submission.judged(findings, summary, digests.result())
     looks = None
     if submission.home:
         # Validation needs no ledger, so it goes on where there is none.
         with suppress(Refusal):
             looks = looks_known_here(submission.params, submission.home)
-    return Result.model_construct(**{**dict(outcome), "looks": looks, "misclassified": counted.mistakes})
-
-
-def _get_ready(*, for_saving: bool) -> None:
-    """Load what is slow to load, and is needed only once the rows are counted."""
-    import_module("scipy.special")
-    import_module("pandera.polars")
-    if for_saving:
-        import_module("holdgate.reports.page").template()
+    return Result.model_construct(**{**dict(outcome), "looks": looks, "misclassified": mistakes})
 
 
 def _refuse_sealed(submission: Submission) -> None:

@@ -1,0 +1,101 @@
+"""What one table holds, learnt as it is read and without pairing any label with a prediction."""
+
+from collections import Counter
+from collections.abc import Iterable
+from dataclasses import dataclass, field
+
+import numpy as np
+import polars as pl
+
+from holdgate.columns.layout import Source
+from holdgate.config.inputs import MAX_CLASSES
+from holdgate.errors import InputError
+from holdgate.files.cells import as_integer_ids
+from holdgate.phrases import quoted
+from holdgate.rows.codes import EMPTY, Batch, coded_columns
+from holdgate.rows.schema import ID, SLICE_PREFIX, TRUTH
+
+MAX_SLICE_VALUES = 10_000
+OPENING_ROWS = 100_000
+
+
+@dataclass(frozen=True)
+class Lookout:
+    """What to note of the true labels, so that rows which are known from elsewhere can be recognised."""
+
+    ids: pl.Series = field(default_factory=lambda: pl.Series(dtype=pl.String))
+    # The order of the labels is kept for a table of up to this many rows.
+    order_rows: float = 0
+
+    def with_integer_ids(self) -> "Lookout":
+        return Lookout(as_integer_ids(self.ids).drop_nulls(), self.order_rows)
+
+
+@dataclass
+class Census:
+    rows: int = 0
+    # Whether every id, group and score could be used.
+    sound: bool = True
+    # How often each label, and each value of a slice, occurs in its own column.
+    values: dict[str, Counter[str]] = field(default_factory=dict)
+    # Of the true labels: the rows that the lookout asked for, the first rows, and all labels in order.
+    sighted: list[Batch] = field(default_factory=list)
+    opening: list[Batch] = field(default_factory=list)
+    order: list[Batch] = field(default_factory=list)
+
+    @staticmethod
+    def of(batch: Batch, lookout: Lookout, *, sound: bool) -> "Census":
+        frame = batch.frame
+        census = Census(frame.height, sound)
+        for column in coded_columns(frame):
+            times, names = np.bincount(frame[column].to_numpy()), batch.names_of(column)
+            met = np.flatnonzero(times)
+            census.values[column] = Counter(
+                dict(zip(map(names.__getitem__, met.tolist()), times[met].tolist(), strict=True))
+            )
+        if TRUTH in frame.columns:
+            census.order = [Batch(frame.select(TRUTH), batch.names)]
+        if TRUTH in frame.columns and ID in frame.columns:
+            pairs = frame.select(ID, TRUTH)
+            census.opening = [Batch(pairs.head(OPENING_ROWS), batch.names)]
+            if len(lookout.ids):
+                census.sighted = [Batch(pairs.filter(pairs[ID].is_in(lookout.ids.implode())), batch.names)]
+        return census
+
+    def add(self, later: "Census", source: Source, lookout: Lookout) -> None:
+        self.opening += later.opening if self.rows < OPENING_ROWS else []
+        self.rows += later.rows
+        self.sound &= later.sound
+        self.sighted += later.sighted
+        self.order = [*self.order, *later.order] if self.rows <= lookout.order_rows else []
+        for column, values in later.values.items():
+            self.values.setdefault(column, Counter()).update(values)
+            _refuse_too_many(source, column, len(self.values[column]))
+
+    def labels(self, part: str) -> Counter[str]:
+        """The labels of one part, lower-ranked guesses included."""
+        found: Counter[str] = Counter()
+        for column, values in self.values.items():
+            if column.split(" ")[0] == part:
+                found = found | values if found else values.copy()
+        del found[EMPTY]
+        return found
+
+
+def pairs_in(batches: Iterable[Batch]) -> pl.DataFrame:
+    """Ids and true labels, as text."""
+    empty = pl.DataFrame(schema={ID: pl.String, TRUTH: pl.String})
+    return pl.concat([empty, *(batch.decoded().cast({ID: pl.String}) for batch in batches)]).drop_nulls()
+
+
+def _refuse_too_many(source: Source, column: str, distinct: int) -> None:
+    if column.startswith(SLICE_PREFIX) and distinct > MAX_SLICE_VALUES:
+        raise InputError(
+            f"{source.table.name}: the slice {quoted(column.removeprefix(SLICE_PREFIX))} has more than "
+            f"{MAX_SLICE_VALUES:,} values, which is the limit. Slice by a coarser column."
+        )
+    if distinct > MAX_CLASSES:
+        raise InputError(
+            f"{source.table.name} has more than {MAX_CLASSES:,} classes, which is the limit. "
+            "Check that --truth and --pred name columns of labels."
+        )

@@ -1,0 +1,122 @@
+"""Labels and the values of slices as small integers, each under its one spelling."""
+
+import threading
+from collections import defaultdict
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+
+import numpy as np
+import polars as pl
+from numpy.typing import NDArray
+
+from holdgate.files.cells import as_labels, as_text
+from holdgate.rows.schema import SLICE_PREFIX, label_columns
+
+# The name of code 0, which an empty cell gets.
+EMPTY = ""
+_CLASSES = "classes"
+_LARGEST_INDEX = 1_000_000
+
+Codes = NDArray[np.unsignedinteger]
+
+
+@dataclass(frozen=True)
+class Batch:
+    """Rows in the one schema. `start` counts those before them in their file."""
+
+    frame: pl.DataFrame
+    names: Mapping[str, tuple[str, ...]]
+    start: int = 0
+
+    @property
+    def classes(self) -> tuple[str, ...]:
+        return self.names[_CLASSES]
+
+    def names_of(self, column: str) -> tuple[str, ...]:
+        return self.names[_vocabulary_of(column)]
+
+    def decoded(self) -> pl.DataFrame:
+        names = {key: pl.Series(names, dtype=pl.String) for key, names in self.names.items()}
+        columns = coded_columns(self.frame)
+        return self.frame.with_columns(names[_vocabulary_of(c)].gather(self.frame[c]).alias(c) for c in columns)
+
+
+class Codebook:
+    """One code for each class, whichever column or table it is met in, and one for each value of a slice."""
+
+    def __init__(self, classes: tuple[str, ...] = ()) -> None:
+        self._vocabularies = defaultdict(_Vocabulary, {_CLASSES: _Vocabulary(classes)})
+
+    def encode(self, rows: pl.DataFrame, start: int = 0) -> Batch:
+        codes = {name: self._vocabulary(name).encode(rows[name]) for name in coded_columns(rows)}
+        return self.batch(rows.with_columns(pl.Series(name, column) for name, column in codes.items()), start)
+
+    def adopt(self, batch: Batch) -> pl.DataFrame:
+        """The rows of a batch that another codebook encoded, in this one's codes."""
+        moves = {key: self._vocabularies[key].codes_of(names) for key, names in batch.names.items()}
+        frame = batch.frame
+        return frame.with_columns(
+            pl.Series(name, moves[_vocabulary_of(name)].take(frame[name].to_numpy())) for name in coded_columns(frame)
+        )
+
+    def batch(self, frame: pl.DataFrame, start: int = 0) -> Batch:
+        return Batch(frame, {key: known.names for key, known in list(self._vocabularies.items())}, start)
+
+    def _vocabulary(self, column: str) -> "_Vocabulary":
+        return self._vocabularies.setdefault(_vocabulary_of(column), _Vocabulary())
+
+
+def coded_columns(frame: pl.DataFrame) -> list[str]:
+    return [*label_columns(frame), *slice_columns(frame)]
+
+
+def slice_columns(frame: pl.DataFrame) -> list[str]:
+    return [name for name in frame.columns if name.startswith(SLICE_PREFIX)]
+
+
+def _vocabulary_of(column: str) -> str:
+    return column if column.startswith(SLICE_PREFIX) else _CLASSES
+
+
+class _Vocabulary:
+    """Tidying a label is slow, so each spelling is tidied once, when it is first met. Threads may share it."""
+
+    def __init__(self, classes: tuple[str, ...] = ()) -> None:
+        self.names: tuple[str, ...] = (EMPTY,)
+        self._classes = classes
+        self._codes = {EMPTY: 0}
+        self._spellings: tuple[pl.Enum, Codes] = pl.Enum([EMPTY]), np.zeros(1, np.uint8)
+        self._lock = threading.RLock()
+
+    def encode(self, values: pl.Series) -> Codes:
+        if values.dtype.is_integer() and len(values) and not values.has_nulls():
+            numbers = values.to_numpy()
+            if numbers.min() >= 0 and numbers.max() < _LARGEST_INDEX:
+                return self._encode_indices(numbers.astype(np.intp, copy=False))
+        text = as_text(values)
+        while True:
+            spellings, codes = self._spellings
+            places = text.cast(spellings, strict=False)
+            if places.null_count() == text.null_count():
+                return codes.take(places.to_physical().fill_null(0).to_numpy())
+            self._learn(text.filter(places.is_null()).drop_nulls().unique())
+
+    def codes_of(self, names: Sequence[str]) -> Codes:
+        with self._lock:
+            codes = [self._codes.setdefault(name, len(self._codes)) for name in names]
+            self.names = tuple(self._codes)
+            return np.array(codes, np.min_scalar_type(len(self._codes)))
+
+    def _encode_indices(self, numbers: NDArray[np.intp]) -> Codes:
+        present = np.flatnonzero(np.bincount(numbers))
+        codes = self.encode(pl.Series(present).cast(pl.String))
+        by_number = np.zeros(present[-1] + 1, codes.dtype)
+        by_number[present] = codes
+        return by_number.take(numbers)
+
+    def _learn(self, met: pl.Series) -> None:
+        with self._lock:
+            spellings, codes = self._spellings
+            new = met.filter(met.cast(spellings, strict=False).is_null())
+            added = self.codes_of(as_labels(new, self._classes).fill_null(EMPTY).to_list())
+            self._spellings = pl.Enum(pl.concat([spellings.categories, new])), np.concatenate([codes, added])

@@ -1,0 +1,147 @@
+"""The way into this package: laid-out tables go in, and validated rows, or their summary, come out."""
+
+from collections import Counter
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass, field
+from functools import partial
+from typing import Protocol, TypeVar
+
+import polars as pl
+
+from holdgate.columns.class_names import class_problems, class_warnings, natural_order
+from holdgate.columns.layout import Layout
+from holdgate.errors import InputError
+from holdgate.rows import matching
+from holdgate.rows.census import Census, Lookout
+from holdgate.rows.codes import Batch, Codebook
+from holdgate.rows.contracts import Contracts
+from holdgate.rows.scanning import Job, NotIntegers, Progress, Scan, map_in_threads, scan_here
+from holdgate.rows.schema import CONFIDENCE, PREDICTED, TRUTH
+from holdgate.rows.source_view import source_problems
+from holdgate.rows.spilling import Store
+from holdgate.rows.totals import Totals, subtotal
+from holdgate.summary.summary import Summary
+
+T = TypeVar("T")
+T_contra = TypeVar("T_contra", contravariant=True)
+
+
+@dataclass(frozen=True)
+class Reader:
+    """What the tables are held to, and where they are read."""
+
+    contracts: Contracts = field(default_factory=Contracts)
+    scheduler: str | None = None
+    progress: Progress | None = None
+    lookout: Lookout = field(default_factory=Lookout)
+    # Shown the census of the true labels before any error could tell about them. It may raise.
+    inspect: Callable[[Census], None] = lambda _: None
+
+
+@dataclass(frozen=True)
+class Findings:
+    """What validation learnt of the tables. None of it depends on how good the predictions are."""
+
+    heights: list[int]
+    labels: Census
+    classes: tuple[str, ...]
+    # The classes that the labels or the candidate's predictions hold.
+    met: frozenset[str]
+    warnings: list[str]
+
+
+@dataclass(frozen=True)
+class Rows:
+    """Validated, joined rows, kept so that a look can be recorded before they are scored."""
+
+    layout: Layout
+    findings: Findings
+    _kept: "_Kept"
+
+    def __len__(self) -> int:
+        return self.findings.labels.rows
+
+    def batches(self) -> Iterator[Batch]:
+        """All in the same codes. Rows that were matched by position keep their order."""
+        return map(self._kept.codebook.batch, self._kept.store.frames())
+
+    def summarise(self) -> Summary:
+        totals = Totals()
+        for part in map_in_threads(partial(subtotal, self.layout), self.batches()):
+            totals.add(part)
+        return totals.summary().arranged(self.findings.classes, len(self.layout.classes))
+
+
+def read_rows(layout: Layout, reader: Reader) -> Rows:
+    return Rows(layout, *_read(layout, reader, _without_confidence, _Kept))
+
+
+def stream_rows(
+    layout: Layout, reader: Reader, *, with_mistakes: bool
+) -> tuple[Findings, Summary, pl.DataFrame | None]:
+    """The same checks and the same summary, with no row kept that the join does not need."""
+    findings, totals = _read(layout, reader, partial(subtotal, layout, with_mistakes=with_mistakes), Totals)
+    return findings, totals.summary().arranged(findings.classes, len(layout.classes)), totals.mistakes()
+
+
+class _Collector(Protocol[T_contra]):
+    def add(self, result: T_contra, /) -> None: ...
+
+
+C = TypeVar("C", bound=_Collector)  # type: ignore[type-arg]
+
+
+class _Kept:
+    def __init__(self) -> None:
+        self.codebook, self.store = Codebook(), Store()
+
+    def add(self, batch: Batch) -> None:
+        self.store.add(self.codebook.adopt(batch))
+
+
+def _without_confidence(batch: Batch) -> Batch:
+    return Batch(batch.frame.drop(CONFIDENCE, strict=False), batch.names)
+
+
+def _read(layout: Layout, reader: Reader, step: Callable[[Batch], T], collector: Callable[[], C]) -> tuple[Findings, C]:
+    try:
+        keyed, collected = layout.guessing_integer_ids(), collector()
+        scan = _scan(keyed, reader, step, collected.add)
+    except NotIntegers:
+        keyed, collected = layout, collector()
+        scan = _scan(keyed, reader, step, collected.add)
+    return _validate(keyed, reader, scan), collected
+
+
+def _scan(layout: Layout, reader: Reader, step: Callable[[Batch], T], collect: Callable[[T], None]) -> Scan:
+    job = Job(layout, reader.lookout.with_integer_ids() if layout.integer_ids else reader.lookout, step)
+    if reader.scheduler is None:
+        return scan_here(job, collect, reader.progress)
+    from holdgate.rows.cluster import scan_on_cluster
+
+    return scan_on_cluster(reader.scheduler, job, collect, reader.progress)
+
+
+def _validate(layout: Layout, reader: Reader, scan: Scan) -> Findings:
+    sources = list(zip(layout.sources, scan.censuses, strict=True))
+    labels, heights = scan.censuses[layout.sources.index(layout.labelled)], [census.rows for census in scan.censuses]
+    reader.inspect(labels)
+    true = labels.labels(TRUTH)
+    guessed: dict[str, Counter[str]] = {
+        s.role: census.labels(PREDICTED[s.role]) for s, census in sources if s.role in PREDICTED
+    }
+    problems = [
+        *(
+            problem
+            for source, census in sources
+            for problem in source_problems(layout, source, census, reader.contracts)
+        ),
+        *matching.id_problems(layout, heights, scan.matches),
+        *class_problems(layout, true, guessed),
+    ]
+    if problems:
+        raise InputError(*dict.fromkeys(problems))
+    predicted = {s.role: census.values[PREDICTED[s.role]].keys() for s, census in sources if s.role in PREDICTED}
+    classes = layout.classes or tuple(natural_order(set(true).union(*predicted.values())))
+    warnings = [*layout.warnings, *class_warnings(layout, true, predicted["predictions"])]
+    return Findings(heights, labels, classes, frozenset(true).union(predicted["predictions"]), warnings)

@@ -1,0 +1,148 @@
+"""The one pass over the files: each shard is read and encoded, and the tables are matched bucket by bucket."""
+
+import os
+from collections import deque
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from concurrent.futures import Future, ThreadPoolExecutor
+from dataclasses import dataclass, replace
+from pathlib import Path
+from typing import Generic, TypeVar
+
+import polars as pl
+
+from holdgate.columns.layout import Layout, Source
+from holdgate.rows import matching
+from holdgate.rows.census import Census, Lookout
+from holdgate.rows.codes import Batch, Codebook
+from holdgate.rows.hashing import quick_hashes
+from holdgate.rows.schema import GROUP, ID, UNUSABLE, narrowed, source_batches
+from holdgate.rows.spilling import BUCKETS, Store
+
+_THREADS = min(4, os.cpu_count() or 1)
+_MATCHED_ROWS = 500_000
+# A lone table keeps only the keys of its ids, and no join is built on top of them.
+_ROOM_FOR_KEYS = 5
+
+S = TypeVar("S")
+T = TypeVar("T")
+Progress = Callable[[int], None]
+
+
+class NotIntegers(Exception):
+    """An id turned up that is no whole number, so the scan must start again with ids as text."""
+
+
+@dataclass(frozen=True)
+class Job(Generic[T]):
+    """`step` is what to make of each batch of matched rows, where they are."""
+
+    layout: Layout
+    lookout: Lookout
+    step: Callable[[Batch], T]
+
+    @property
+    def streams(self) -> bool:
+        return len(self.layout.sources) == 1
+
+
+@dataclass(frozen=True)
+class Scan:
+    """A census of each source, and how the ids of each bucket matched."""
+
+    censuses: list[Census]
+    matches: list[matching.Match]
+
+
+def scan_here(job: Job[T], collect: Callable[[T], None], progress: Progress | None) -> Scan:
+    layout, codebook = job.layout, Codebook(job.layout.classes)
+    divide = (lambda rows: matching.partition_by_id(rows, BUCKETS)) if layout.by_id else None
+    stores = [Store(divide, _ROOM_FOR_KEYS if job.streams else 1) for _ in layout.sources]
+    censuses = [Census() for _ in layout.sources]
+    for source, store, census in zip(layout.sources, stores, censuses, strict=True):
+        for part in source.table.parts:
+            census.add(read_shard(job, source, part, codebook, store.add, collect, progress), source, job.lookout)
+    has_buckets = layout.by_id and any(store.has_spilled for store in stores)
+    for store in stores if has_buckets else ():
+        store.spill()
+    matches = [
+        match_bucket(job, codebook, [list(store.frames(bucket)) for store in stores], collect)
+        for bucket in range(BUCKETS if has_buckets else 1)
+    ]
+    return Scan(censuses, matches)
+
+
+def read_shard(
+    job: Job[T],
+    source: Source,
+    part: Path | pl.DataFrame,
+    codebook: Codebook,
+    hold: Callable[[pl.DataFrame], None],
+    collect: Callable[[T], None],
+    progress: Progress | None = None,
+) -> Census:
+    """A lone table takes its step as it streams by, and holds only its ids' keys. Others are held for the join."""
+
+    def read(numbered: tuple[int, pl.DataFrame]) -> tuple[Census, pl.DataFrame, list[T]]:
+        batch, sound = _encode(job.layout, source, codebook, *numbered)
+        census = Census.of(batch, job.lookout, sound=sound)
+        if not job.streams:
+            return census, batch.frame, []
+        keys = matching.repeat_keys(batch.frame[ID]).to_frame() if source.id else pl.DataFrame()
+        return census, keys, [job.step(batch)]
+
+    total = Census()
+    for census, held, results in map_in_threads(read, _numbered(source_batches(source, part))):
+        total.add(census, source, job.lookout)
+        if held.width:
+            hold(held)
+        for result in results:
+            collect(result)
+        if progress:
+            progress(census.rows)
+    return total
+
+
+def match_bucket(
+    job: Job[T], codebook: Codebook, tables: Sequence[Sequence[pl.DataFrame]], collect: Callable[[T], None]
+) -> matching.Match:
+    """`tables` holds the frames of each source that fell in one bucket."""
+    suspects = [matching.repeated_keys(rows[ID] for rows in frames if ID in rows.columns) for frames in tables]
+    if job.streams:
+        return matching.Match(suspects)
+    frames = [pl.concat(frames, how="vertical_relaxed") if frames else None for frames in tables]
+    rows, gaps = matching.join_tables(job.layout, frames, suspects)
+    if rows is not None:
+        batches = (codebook.batch(part, start) for start, part in _numbered(rows.iter_slices(_MATCHED_ROWS)))
+        for result in map_in_threads(job.step, batches):
+            collect(result)
+    return matching.Match(suspects, gaps)
+
+
+def map_in_threads(step: Callable[[S], T], items: Iterable[S]) -> Iterator[T]:
+    """In order, and only a few items ahead, since each may be large."""
+    with ThreadPoolExecutor(_THREADS) as pool:
+        waiting: deque[Future[T]] = deque()
+        for item in items:
+            waiting.append(pool.submit(step, item))
+            if len(waiting) > _THREADS:
+                yield waiting.popleft().result()
+        while waiting:
+            yield waiting.popleft().result()
+
+
+def _encode(layout: Layout, source: Source, codebook: Codebook, start: int, cells: pl.DataFrame) -> tuple[Batch, bool]:
+    rows = narrowed(layout, source, cells)
+    gaps = [name for name in (ID, GROUP) if name in rows.columns and rows[name].has_nulls()]
+    if layout.integer_ids and ID in gaps:
+        raise NotIntegers
+    batch = codebook.encode(rows.drop(UNUSABLE, strict=False), start)
+    if GROUP in rows.columns:
+        batch = replace(batch, frame=batch.frame.with_columns(pl.Series(GROUP, quick_hashes(rows[GROUP]).view("i8"))))
+    return batch, not gaps and UNUSABLE not in rows.columns
+
+
+def _numbered(frames: Iterable[pl.DataFrame]) -> Iterator[tuple[int, pl.DataFrame]]:
+    start = 0
+    for frame in frames:
+        yield start, frame
+        start += frame.height

@@ -1,0 +1,74 @@
+"""A table of predictions or labels, as its contracts see it."""
+
+from collections.abc import Collection, Iterator
+
+import polars as pl
+
+from holdgate.columns.layout import Layout, Source
+from holdgate.files.cells import as_ids, as_labels
+from holdgate.rows.census import Census
+from holdgate.rows.codes import EMPTY
+from holdgate.rows.contracts import Contracts
+from holdgate.rows.enforcement import View, ViewBatch, contract_problems
+from holdgate.rows.schema import (
+    GROUP,
+    ID,
+    PREDICTED,
+    SLICE_PREFIX,
+    TRUTH,
+    narrowed,
+    score_matrix,
+    source_batches,
+    unusable,
+    unusable_fault,
+)
+
+
+def source_problems(layout: Layout, source: Source, census: Census, contracts: Contracts) -> list[str]:
+    parts, labels = _parts(layout, source), {"label": TRUTH, "prediction": PREDICTED.get(source.role, "")}
+    is_filled = not any(EMPTY in values for name, values in census.values.items() if not name.startswith(SLICE_PREFIX))
+    distinct = {part: census.values[name].keys() for part, name in labels.items() if name in census.values}
+    view = View(
+        name=source.table.name,
+        columns=source.table.head.columns,
+        parts=parts,
+        free=source.free,
+        batches=lambda wanted: _batches(layout, source, set(wanted).difference(parts)),
+        distinct=distinct if census.sound and is_filled else None,
+        is_secret=contracts.on_test_set,
+        decimal_comma=source.table.decimal_comma,
+        score_fault=unusable_fault(layout),
+    )
+    binding = [contracts.predictions] * (source.role != "labels") + [contracts.labels] * bool(source.truth)
+    problems = contract_problems(view, binding)
+    if view.distinct is None and not problems:
+        return [f"{source.table.name} has rows that cannot be counted, or changed while it was read. Write it again."]
+    return problems
+
+
+def _parts(layout: Layout, source: Source) -> dict[str, str]:
+    has_scores = source.scores or (layout.threshold is not None and source.guesses)
+    parts = {
+        "id": source.id,
+        "label": source.truth,
+        "group": source.group,
+        "prediction": (source.guesses or ["prediction"])[0] if source.role != "labels" else None,
+        "score": (source.guesses[0] if not source.scores else "score") if has_scores else None,
+    }
+    later = {column: column for column in source.guesses[1:]}
+    return later | {part: column for part, column in parts.items() if column}
+
+
+def _batches(layout: Layout, source: Source, others: Collection[str]) -> Iterator[ViewBatch]:
+    extra = tuple(sorted(others))
+    for part in source.table.parts:
+        for batch in source_batches(source, part, extra):
+            rows = narrowed(layout, source, batch)
+            view = {name: as_ids(batch[name]) if batch[name].dtype == pl.String else batch[name] for name in extra}
+            view |= {name: as_labels(batch[name]) for name in source.guesses[1:]}
+            view |= {name: rows[name] for name in (ID, GROUP) if name in rows.columns}
+            for name, column in {"label": TRUTH, "prediction": PREDICTED.get(source.role)}.items():
+                if column in rows.columns:
+                    view[name] = as_labels(rows[column], layout.classes)
+            scores = score_matrix(layout, source, batch)
+            yield ViewBatch(pl.DataFrame(view), scores, None if scores is None else unusable(layout, scores))

@@ -1,0 +1,87 @@
+"""From batches of matched rows to their summary, and to the rows that were predicted wrongly."""
+
+import numpy as np
+import polars as pl
+
+from holdgate.columns.layout import Layout
+from holdgate.rows.codes import Batch, slice_columns
+from holdgate.rows.schema import CONFIDENCE, GROUP, ID, PREDICTED, ROW, SLICE_PREFIX, TIED, TRUTH, rank_columns
+from holdgate.summary.cells import Integers
+from holdgate.summary.confusion import Counts
+from holdgate.summary.summary import Summary
+
+MAX_MISTAKES = 10_000
+_RANKS = {"predictions": "rank", "baseline": "baseline_rank"}
+_PREDICTED = PREDICTED["predictions"]
+
+Subtotal = tuple[Summary, pl.DataFrame | None]
+
+
+class Totals:
+    """Adds up subtotals as they come."""
+
+    def __init__(self) -> None:
+        self._parts: list[Summary] = []
+        self._mistakes: pl.DataFrame | None = None
+
+    def add(self, subtotal: Subtotal) -> None:
+        summary, mistakes = subtotal
+        self._parts.append(summary)
+        # Only when the later parts outweigh the first, so that many groups are not added up again for each batch.
+        if sum(part.size for part in self._parts[1:]) > max(self._parts[0].size, 1_000_000):
+            self._parts = [self.summary()]
+        if mistakes is not None:
+            self._mistakes = mistakes if self._mistakes is None else _worst(pl.concat([self._mistakes, mistakes]))
+
+    def summary(self) -> Summary:
+        return Summary.total(self._parts)
+
+    def mistakes(self) -> pl.DataFrame | None:
+        if (rows := self._mistakes) is None:
+            return None
+        plain = {name: name.removeprefix(SLICE_PREFIX) for name in rows.columns}
+        return rows.rename({name: new for name, new in plain.items() if new not in rows.columns})
+
+
+def subtotal(layout: Layout, batch: Batch, *, with_mistakes: bool = False) -> Subtotal:
+    frame = batch.frame
+    # These columns are named after the fields of Counts.
+    keys = {name: frame[name].to_numpy() for name in (TRUTH, *PREDICTED.values(), GROUP) if name in frame.columns}
+    for role, name in _RANKS.items():
+        if layout.top_k and PREDICTED[role] in frame.columns:
+            keys[name] = _rank_of_truth(frame, rank_columns(layout, role))
+    sliced = {
+        name.removeprefix(SLICE_PREFIX): Counts.of(
+            batch.classes, {"slice": frame[name].to_numpy(), **keys}, batch.names_of(name)
+        )
+        for name in slice_columns(frame)
+    }
+    summary = Summary(Counts.of(batch.classes, keys), sliced, int(frame[TIED].sum()) if TIED in frame.columns else 0)
+    return summary, _mistakes(batch) if with_mistakes else None
+
+
+def _rank_of_truth(frame: pl.DataFrame, guesses: list[str]) -> Integers:
+    true, rank = frame[TRUTH].to_numpy(), np.zeros(frame.height, np.int64)
+    for place, name in reversed(list(enumerate(guesses, 1))):
+        rank[frame[name].to_numpy() == true] = place
+    return rank
+
+
+def _mistakes(batch: Batch) -> pl.DataFrame:
+    frame = batch.frame
+    wrong = np.flatnonzero(frame[TRUTH].to_numpy() != frame[_PREDICTED].to_numpy())
+    # Without scores, one mistake is as good as another.
+    wrong = wrong if CONFIDENCE in frame.columns else wrong[:MAX_MISTAKES]
+    shown = [name for name in (ID, TRUTH, _PREDICTED, CONFIDENCE, *slice_columns(frame)) if name in frame.columns]
+    rows = frame[shown][wrong]
+    if ID not in shown:
+        rows = rows.insert_column(0, pl.Series(ROW, wrong + batch.start + 1, pl.UInt32))
+    return Batch(_worst(rows), batch.names).decoded()
+
+
+def _worst(mistakes: pl.DataFrame) -> pl.DataFrame:
+    if CONFIDENCE in mistakes.columns:
+        return (
+            mistakes.lazy().sort(CONFIDENCE, mistakes.columns[0], descending=[True, False]).head(MAX_MISTAKES).collect()
+        )
+    return mistakes.head(MAX_MISTAKES)
