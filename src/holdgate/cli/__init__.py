@@ -1,5 +1,5 @@
 """The `holdgate` command. Each command imports its workflow when it runs, which keeps the start quick."""
 
-from holdgate.cli.app import main
+from holdgate.cli.process import main
 
 __all__ = ["main"]

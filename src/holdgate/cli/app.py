@@ -1,17 +1,16 @@
 """The list of commands, and the exit code for every way in which one can end."""
 
-import gc
 import io
 import sys
-import traceback
 from collections.abc import Sequence
+from contextlib import suppress
 from typing import Annotated
 
 import typer
 
-from holdgate.cli import ledger, project, startup, verdicts
+from holdgate.cli import ledger, project, verdicts
+from holdgate.cli.process import INTERRUPTED, crashed, lacks_memory, say
 from holdgate.errors import HoldgateError, InputError, Refusal
-from holdgate.phrases import printable
 from holdgate.version import __version__
 
 app = typer.Typer(add_completion=False, rich_markup_mode=None, context_settings={"help_option_names": ["-h", "--help"]})
@@ -35,40 +34,49 @@ def _holdgate(
 ) -> None:
     """A release gate for classifiers.
 
-    Exit codes: 0 PASS or done, 1 FAIL, 2 bad input, 3 INCONCLUSIVE, 4 refused, 70 a bug in Holdgate.
+    Exit codes: 0 PASS or done, 1 FAIL, 2 bad input, 3 INCONCLUSIVE, 4 refused, 70 a bug in Holdgate, 71 out of memory.
     """
 
 
 def run(arguments: Sequence[str]) -> int:
     try:
-        return int(app(list(arguments), prog_name="holdgate", standalone_mode=False) or 0)
+        return _answered(arguments)
+    except BaseException as error:
+        # Also a panic in polars, which is no Exception.
+        return crashed(error)
+
+
+def _answered(arguments: Sequence[str]) -> int:
+    try:
+        exit_code = int(app(list(arguments), prog_name="holdgate", standalone_mode=False) or 0)
+        sys.stdout.flush()
+        return exit_code
     except typer.TyperException as error:
+        return _misused(arguments, error)
+    except typer.Abort as error:
+        # typer also makes one of any EOFError.
+        return crashed(error.__cause__) if error.__cause__ else INTERRUPTED
+    except (HoldgateError, OSError) as error:
+        if lacks_memory(error) or isinstance(error, BrokenPipeError):
+            raise
+        if isinstance(error, OSError):
+            say(*_lines(f"Error: {error}. Check the path, its permissions and the free space."))
+            return InputError.exit_code
+        say(*_lines(f"{'Refused' if isinstance(error, Refusal) else 'Error'}: {error}"))
+        return error.exit_code
+
+
+def _misused(arguments: Sequence[str], error: typer.TyperException) -> int:
+    with suppress(OSError):
         verdicts.clear_after_misuse(arguments)
-        error.show()  # type: ignore[attr-defined]
-        return InputError.exit_code
-    except HoldgateError as error:
-        return _failed("Refused" if isinstance(error, Refusal) else "Error", str(error), error.exit_code)
-    except OSError as error:
-        return _failed("Error", f"{error}. Check the path, its permissions and the free space.", InputError.exit_code)
-    except BaseException:
-        # Also a panic in polars, which is no Exception. Python's own exit code, 1, would read as a FAIL.
-        traceback.print_exc()
-        return _failed(
-            "Error", "This is a bug in Holdgate. Please report it with the lines above.", HoldgateError.exit_code
-        )
+    error.show(shown := io.StringIO())  # type: ignore[attr-defined]
+    usage, word, message = shown.getvalue().rstrip("\n").partition("Error: ")
+    say(*usage.splitlines(), *(_lines(word + message) if word else []))
+    return InputError.exit_code
 
 
-def main() -> None:
-    for stream in (sys.stdout, sys.stderr):
-        if isinstance(stream, io.TextIOWrapper):
-            stream.reconfigure(errors="backslashreplace")
-    startup.tune()
-    exit_code = run(sys.argv[1:])
-    # Spares a last, slow collection of all that was imported.
-    gc.freeze()
-    sys.exit(exit_code)
-
-
-def _failed(word: str, message: str, exit_code: int) -> int:
-    print(f"{word}: " + "\n".join(map(printable, message.split("\n"))), file=sys.stderr)
-    return exit_code
+def _lines(message: str) -> list[str]:
+    """A line break may be a user's, so each further line gets a mark: after mere spaces, `::` is a GitHub command."""
+    first, *rest = message.split("\n")
+    is_list = all(line.startswith("- ") for line in rest)
+    return [first, *(line if is_list else f"| {line}" for line in rest)]

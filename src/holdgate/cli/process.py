@@ -1,0 +1,126 @@
+"""The start and the end of the process. Python and C libraries exit with 1 when they break, which would read as FAIL.
+
+This imports next to nothing until it can answer for a failure.
+"""
+
+import errno
+import gc
+import io
+import os
+import sys
+from collections.abc import Callable
+from contextlib import suppress
+
+from holdgate.errors import HoldgateError
+
+OUT_OF_MEMORY = 71
+# As a shell reports SIGINT and SIGPIPE.
+INTERRUPTED = 130
+CLOSED_PIPE = 141
+# A library that lacks memory fails in its own words. With less than this to spare, that is taken to be the cause.
+_SPARE_BYTES = 2**28
+_NO_MEMORY = "Error: Holdgate ran out of memory, so there is no verdict. Give it more, and run this again."
+_STOPPED = b"Error: A library stopped Holdgate, most likely for lack of memory. There is no verdict. Last system error"
+
+
+def main() -> None:
+    end_with, exit_code = None, OUT_OF_MEMORY
+    try:
+        try:
+            _set_up_streams()
+            end_with = _guard_c_exit()
+            from holdgate.cli import app, startup
+
+            startup.tune()
+            exit_code = app.run(sys.argv[1:])
+        except BaseException as error:
+            exit_code = crashed(error)
+        _drop_unwritable_output()
+        if end_with:
+            end_with(exit_code)
+        # Spares a last, slow collection of all that was imported.
+        gc.freeze()
+    except BaseException:
+        os._exit(exit_code)
+    sys.exit(exit_code)
+
+
+def crashed(error: BaseException) -> int:
+    """Say what can be told of an error that nothing expected, and give its exit code."""
+    if isinstance(error, KeyboardInterrupt):
+        return INTERRUPTED
+    # typer answers a closed pipe with sys.exit(1).
+    if isinstance(error.__context__ if isinstance(error, SystemExit) else error, BrokenPipeError):
+        return CLOSED_PIPE
+    if lacks_memory(error) or not _has_spare_memory():
+        # Not through `say`, whose import takes memory.
+        with suppress(OSError):
+            print(_NO_MEMORY, file=sys.stderr, flush=True)
+        return OUT_OF_MEMORY
+    import traceback
+
+    lines = "".join(traceback.format_exception(error)).rstrip("\n").split("\n")
+    say(*(f"| {line}" for line in lines), "Error: This is a bug in Holdgate. Please report it with the lines above.")
+    return HoldgateError.exit_code
+
+
+def lacks_memory(error: BaseException | None) -> bool:
+    while error:
+        if isinstance(error, MemoryError) or (isinstance(error, OSError) and error.errno == errno.ENOMEM):
+            return True
+        error = error.__context__
+    return False
+
+
+def say(*lines: str) -> None:
+    """Write to standard error, if it takes anything. CI services read `##[` and `##vso[` as commands anywhere."""
+    from holdgate.phrases import printable
+
+    with suppress(OSError):
+        text = "\n".join(map(printable, lines)).replace("##[", "##\\[").replace("##vso[", "##vso\\[")
+        print(text, file=sys.stderr, flush=True)
+
+
+def _has_spare_memory() -> bool:
+    try:
+        # The pages are reserved, and never touched.
+        bytes(_SPARE_BYTES)
+    except MemoryError:
+        return False
+    return True
+
+
+def _set_up_streams() -> None:
+    for name in ("stdout", "stderr"):
+        if (stream := getattr(sys, name)) is None:
+            # It was closed, as by `>&-`.
+            setattr(sys, name, stream := io.TextIOWrapper(io.FileIO(os.devnull, "w"), encoding="utf-8"))
+        if isinstance(stream, io.TextIOWrapper):
+            stream.reconfigure(errors="backslashreplace")
+
+
+def _drop_unwritable_output() -> None:
+    """Or else Python tries it again at its end, and changes the exit code."""
+    for stream in (sys.stdout, sys.stderr):
+        try:
+            stream.flush()
+        except OSError:
+            os.dup2(os.open(os.devnull, os.O_WRONLY), stream.fileno())
+
+
+def _guard_c_exit() -> Callable[[int], object] | None:
+    """OpenBLAS calls exit(1) when it cannot allocate. Gives the function that sets the code of an orderly end.
+
+    C runs its exit handlers last to first, and `_exit` as a handler ends the process with its argument.
+    """
+    try:
+        import ctypes
+    except ModuleNotFoundError:
+        return None
+    if os.name != "posix" or not hasattr(libc := ctypes.CDLL(None), "__cxa_atexit"):
+        return None
+    register = libc["__cxa_atexit"]
+    register.argtypes = [ctypes.c_void_p] * 3
+    register(libc._exit, OUT_OF_MEMORY, None)
+    register(libc.perror, _STOPPED, None)
+    return lambda exit_code: register(libc._exit, exit_code, None)
