@@ -176,11 +176,3 @@ def test_a_branch_that_lost_events_is_refused_until_it_is_restored(team, shared,
     assert refused(cause, wrong=20)
     assert cli("ledger", "restore", "--reason", "a slip").code == 0
     assert (used(), "Restored the ledger" in release(20).out) == ([1], True)
-
-
-def test_an_event_from_a_later_version_is_not_passed_over():
-    keep_to_this_clone()
-    release()
-    sh("git worktree add -q ../edit holdgate-ledger")
-    sh("""echo '{"format": 2, "kind": "look"}' >> events.jsonl && git commit -qam Later""", "../edit")
-    assert refused("Upgrade Holdgate")

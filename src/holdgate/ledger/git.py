@@ -12,13 +12,23 @@ from pathlib import Path
 from holdgate.errors import Refusal
 
 TIMEOUT_SECONDS = 60
-_NO_PROMPTS = {
+FETCH = ("fetch", "--no-tags", "--no-write-fetch-head", "--no-auto-gc", "--no-recurse-submodules", "--refmap=")
+_SETTINGS = {
+    "GIT_NO_REPLACE_OBJECTS": "1",
     "GIT_TERMINAL_PROMPT": "0",
-    "GIT_ASKPASS": "",
     "SSH_ASKPASS_REQUIRE": "never",
     "GCM_INTERACTIVE": "never",
     "LC_ALL": "C",
 }
+# Git gives these to its hooks. They would point every command at the hook's repository, with any folder as its top.
+_OF_A_REPOSITORY = frozenset(
+    f"GIT_{name}"
+    for name in (
+        *("DIR", "COMMON_DIR", "WORK_TREE", "IMPLICIT_WORK_TREE", "PREFIX", "INTERNAL_SUPER_PREFIX", "INDEX_FILE"),
+        *("OBJECT_DIRECTORY", "ALTERNATE_OBJECT_DIRECTORIES", "QUARANTINE_PATH", "GRAFT_FILE", "SHALLOW_FILE"),
+        *("REPLACE_REF_BASE", "NAMESPACE", "CONFIG"),
+    )
+)
 _CI_USERS = ("GITHUB_ACTOR", "GITLAB_USER_LOGIN")
 
 
@@ -31,6 +41,11 @@ class Answer:
     @property
     def text(self) -> str:
         return self.output.decode(errors="replace").strip()
+
+    @property
+    def paths(self) -> list[str]:
+        """The lines, as the system names files, which need not be UTF-8."""
+        return [os.fsdecode(line) for line in self.output.splitlines()]
 
     @property
     def cause(self) -> str:
@@ -50,7 +65,7 @@ class Git:
             process = subprocess.Popen(
                 ["git", *arguments],
                 cwd=self.folder,
-                env={**os.environ, **_NO_PROMPTS, **environment},
+                env=_environment(self.folder) | environment,
                 stdin=subprocess.PIPE,
                 stdout=subprocess.PIPE,
                 stderr=subprocess.PIPE,
@@ -82,7 +97,11 @@ class Git:
 
     def prefix(self) -> str:
         """The folder's path from the top of the work tree, which is empty at the top and outside a repository."""
-        return self.attempt("rev-parse", "--show-prefix").text.rstrip("/")
+        answer = self.attempt("rev-parse", "--show-prefix")
+        if answer.code and self.common_folder():
+            # It names the project, so a passing fault must not read as the top.
+            answer = self.run("rev-parse", "--show-prefix")
+        return answer.text.rstrip("/")
 
     def identity(self) -> tuple[str, str]:
         """Name and e-mail address. CI often has neither set, and a look must be recorded all the same."""
@@ -93,7 +112,33 @@ class Git:
         name = name or next(filter(None, map(os.environ.get, _CI_USERS)), "")
         with suppress(KeyError, OSError):
             name = name or getpass.getuser()
-        return name or "unknown", address
+        return _legible(name or "unknown"), _legible(address)
+
+
+def _legible(text: str) -> str:
+    return text.encode(errors="surrogateescape").decode(errors="replace")
+
+
+def _environment(folder: Path) -> dict[str, str]:
+    inherited = {name: value for name, value in os.environ.items() if name not in _OF_A_REPOSITORY}
+    # An empty one also turns off core.askPass and SSH_ASKPASS. That of VS Code asks in the editor's window.
+    askpass = inherited.get("GIT_ASKPASS", "")
+    if "VSCODE_GIT_ASKPASS_MAIN" in inherited and Path(askpass).name == "askpass.sh":
+        askpass = ""
+    # A script answers by itself, as in Jenkins. A dialog needs a screen.
+    no_screen = {"DISPLAY": "", "WAYLAND_DISPLAY": ""} if askpass else {}
+    return inherited | _detached_work_tree(folder) | _SETTINGS | no_screen | {"GIT_ASKPASS": askpass}
+
+
+def _detached_work_tree(folder: Path) -> dict[str, str]:
+    """A work tree with no .git is known only by these two. A hook's relative one would move with each `cd`."""
+    repository, top = os.environ.get("GIT_DIR"), Path(os.environ.get("GIT_WORK_TREE", ""))
+    if not (repository and top.is_absolute()):
+        return {}
+    places = [folder.resolve(), *folder.resolve().parents]
+    if top.resolve() not in places or any((place / ".git").exists() for place in places):
+        return {}
+    return {"GIT_DIR": str(Path(repository).resolve()), "GIT_WORK_TREE": str(top)}
 
 
 def real_folder(folder: Path) -> Path:
