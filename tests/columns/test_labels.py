@@ -47,9 +47,29 @@ def test_labels_that_cannot_be_scored_are_explained(true, predicted, said):
     assert said in refusal(table(y_true=true, y_pred=predicted))
 
 
-def test_one_hot_labels_are_refused():
+def test_one_hot_labels_stand_for_their_place():
+    assert holdgate.check([0, 1, 1], labels=np.eye(3)).metrics["accuracy"].value == 2 / 3
+
+
+@pytest.mark.parametrize("last", [[1, 1], [0, 0], [0.5, 0.5]])
+def test_lists_that_stop_being_one_hot_are_refused(last):
     with pytest.raises(holdgate.InputError, match="multi-label"):
-        holdgate.check([0, 1], labels=np.eye(2))
+        holdgate.check([0] * 301, labels=np.array([[1, 0]] * 300 + [last]))
+
+
+def test_marks_for_unlabelled_rows_earn_a_warning():
+    (warning,) = [w for w in report(table(label="0 1 -100 ? -1", pred="0 1 1 0 0"))["warnings"] if "missing" in w]
+    assert all(mark in warning for mark in ("-100", "?", "-1,"))
+    assert "missing" not in cli("check", table(label="-1 1", pred="1 1")).out
+
+
+def test_the_errors_of_a_spreadsheet_are_no_class():
+    assert "(#N/A)" in refusal(table(label="a #N/A", pred="a #N/A"))
+
+
+def test_an_error_does_not_count_the_rows_of_a_true_class():
+    said = [refusal(table(label=true, pred="a a a"), "--classes", "a,x") for true in ("a b b", "b a a")]
+    assert said[0] == said[1]
 
 
 @pytest.mark.parametrize("cell", ["nan", "", "inf", "high"])

@@ -6,8 +6,13 @@ from collections import Counter, defaultdict
 from collections.abc import Collection, Iterable, Mapping
 
 from holdgate.columns.layout import Layout, Source
+from holdgate.columns.predictions import probabilities_problem
 from holdgate.files.cells import MISSING_WORDS
 from holdgate.phrases import counted, listed, quoted
+
+# What data sets put where nobody gave a label.
+_UNLABELLED = MISSING_WORDS | {"?", "-", "-99", "-100", "-999", "-9999", "unlabeled", "unlabelled"}
+_SPREADSHEET_ERROR = re.compile(r"#(N/A|(REF|VALUE|DIV/0|NUM|NULL|SPILL|CALC)!|NAME\?)")
 
 
 def natural_order(names: Iterable[str]) -> list[str]:
@@ -39,7 +44,9 @@ def class_warnings(layout: Layout, true: Collection[str], predicted: Collection[
             f"Predicted, but never a true label: {listed(strange)}. Each counts in the macro averages with a "
             "score of 0. Declare `classes` to make this an error."
         )
-    if missing := [name for name in natural_order({*true, *strange}) if name.lower() in MISSING_WORDS]:
+    # Beside 1 alone, -1 is the other class.
+    unlabelled = _UNLABELLED | ({"-1"} if "0" in true and "-1" not in predicted else set())
+    if missing := natural_order(name for name in {*true, *strange} if name.lower() in unlabelled):
         warnings.append(
             f"Some labels look like missing values and were counted as classes: {listed(missing)}. "
             "Declare `classes` if they are meant."
@@ -72,8 +79,15 @@ def _mismatch(layout: Layout, source: Source, true: Collection[str], guessed: Co
             "Spell each class one way."
             for name in respelt[:5]
         ]
-    if source.guesses and source.guesses[0] in guessed and labels.truth in true:
-        return [f"{place} has its header again among the rows, as joined files do. Remove the extra header."]
+    is_guess = source.table.header is not None and source.table.header.basis == "found"
+    # pandas calls a series with no name 0.
+    if is_guess and any(name in guessed and name != "0" for name in source.guesses[:1]) and labels.truth in true:
+        return [
+            f"{place} has its header again among the rows, as joined files do. Remove the extra header; or give "
+            "--header 1 if that is also a class, or --header none if the first line is no header."
+        ]
+    if layout.threshold is None and (problem := probabilities_problem(source, guessed, true, layout.classes)):
+        return [problem]
     known = source.scores.classes if source.scores else layout.outcomes if layout.threshold is not None else None
     if known and (not source.guesses or layout.threshold is not None or layout.top_k):
         if unscored := natural_order(set(true).difference(known)):
@@ -93,6 +107,8 @@ def _mismatch(layout: Layout, source: Source, true: Collection[str], guessed: Co
 def _foreign(layout: Layout, place: str, kind: str, labels: Counter[str], true: Collection[str]) -> list[str]:
     known = set(layout.classes or true)
     suspects = [name for name in labels if name not in layout.classes]
+    if errors := sorted(filter(_SPREADSHEET_ERROR.fullmatch, suspects)):
+        return [f"{place} has a spreadsheet's errors among the {kind} labels ({listed(errors)}). Mend the formulas."]
     if several := [name for name in suspects if _is_several(name, known)]:
         return [
             f"{place} has several {kind} labels in a row ({listed(sorted(several), 3)}), and multi-label data is "

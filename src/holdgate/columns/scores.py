@@ -1,5 +1,6 @@
 """Which columns hold a score for each class, and the ranking that those scores give."""
 
+import re
 from collections import defaultdict
 from collections.abc import Callable, Collection, Sequence
 from dataclasses import dataclass
@@ -14,7 +15,8 @@ from holdgate.files.cells import as_labels, as_lists, as_matrix, is_list, is_num
 from holdgate.files.table import Table
 from holdgate.phrases import counted, listed, quoted
 
-_USUAL_PREFIXES = ("p_", "pred", "prob", "score", "logit")
+_USUAL_PREFIX = re.compile(r"^p(?![a-z])|pred|prob|score|logit|log_?p|softmax|conf|^out|^class|^y_?hat")
+_CLOSING_BRACKET = re.compile(r"""['"]?[)\]]$""")
 
 
 @dataclass(frozen=True)
@@ -23,6 +25,15 @@ class Scores:
 
     columns: tuple[str, ...]
     classes: tuple[str, ...]
+    prefix: str = ""
+
+    @property
+    def flag(self) -> str:
+        """What to type to choose these."""
+        return f"--scores {quoted(self.prefix or self.columns[0])}"
+
+    def matrix(self, table: Table, rows: pl.DataFrame) -> NDArray[np.floating]:
+        return as_matrix(rows, self.columns, len(self.classes), table.decimal_comma)
 
 
 @dataclass(frozen=True)
@@ -38,7 +49,10 @@ def find_scores(
 ) -> Scores | None:
     """The scores among the `free` columns. Unless they are `needed`, only an evident set is taken."""
     if choice is not None:
-        free = [column for column in free if column.startswith(choice)]
+        chosen = [column for column in free if column.startswith(choice)]
+        # Columns that bear the bare names of the classes have no prefix, so any one of them stands for all.
+        is_bare = choice in chosen and class_name(choice) in {*known.declared, *known.sampled}
+        free = free if is_bare else chosen
     lists = [column for column in free if is_list(table.head[column])]
     if choice in lists:
         lists = [choice]
@@ -50,7 +64,25 @@ def find_scores(
         if needed:
             raise
         return None
+    if scores and needed and choice is None and _could_be_features(table, scores):
+        raise InputError(
+            f"{table.name}: {listed(scores.columns, 3)} could be features or scores. Name the predictions with "
+            f"--pred, or, if these are the model's scores, add {scores.flag}."
+        )
     return scores if scores and (needed or _is_evident(table, scores, known)) else None
+
+
+def is_usual_prefix(prefix: str) -> bool:
+    return bool(_USUAL_PREFIX.search(column_key(prefix)))
+
+
+def _could_be_features(table: Table, scores: Scores) -> bool:
+    """x0, x1 and x2 are numbered like the classes, and only their values can show that they are scores."""
+    is_numbered = bool(scores.prefix) and all(_CLOSING_BRACKET.sub("", c)[-1].isdigit() for c in scores.columns)
+    if not is_numbered or is_usual_prefix(scores.prefix):
+        return False
+    sample = scores.matrix(table, table.head)
+    return not (sum_to_one(sample) or (bool((sample <= 0).all()) and sum_to_one(np.exp(sample))))
 
 
 def _listed(table: Table, lists: Sequence[str], declared: tuple[str, ...]) -> Scores:
@@ -82,14 +114,16 @@ def _are_labels(written: pl.Series, lists: pl.Series) -> bool:
 def _named(table: Table, free: Sequence[str], known: KnownClasses) -> Scores | None:
     labels = {*known.declared, *known.sampled}
     numeric = [c for c in free if is_numeric(table.head[c], table.decimal_comma) or not table.head[c].count()]
-    prefix = _prefix(table, numeric, labels, known.declared)
-    if prefix is None:
+    for stems in ({c: c for c in numeric}, {c: _CLOSING_BRACKET.sub("", c) for c in numeric}):
+        if (prefix := _prefix(table, list(stems.values()), labels, known.declared)) is not None:
+            break
+    else:
         return None
     columns = [column for column in numeric if column.startswith(prefix)]
-    names = _classes_of([column.removeprefix(prefix) for column in columns], labels, known.declared)
+    names = _classes_of([stems[column].removeprefix(prefix) for column in columns], labels, known.declared)
     by_column = dict(zip(columns, names, strict=True))
-    if not prefix:
-        by_column = {column: by_column[column] for column in _bare(table, by_column, labels, known)}
+    kept = _prefixed(table, by_column, labels, prefix) if prefix else _bare(table, by_column, labels, known)
+    by_column = {column: by_column[column] for column in kept}
     if len(set(by_column.values())) < max(2, len(by_column)):
         raise InputError(
             f"{table.name}: the scores ({listed(by_column)}) need one column for each of two or more classes. "
@@ -97,7 +131,7 @@ def _named(table: Table, free: Sequence[str], known: KnownClasses) -> Scores | N
         )
     order = {name: place for place, name in enumerate(known.declared)}
     columns = sorted(by_column, key=lambda column: order.get(by_column[column], len(order)))
-    return Scores(tuple(columns), tuple(by_column[column] for column in columns))
+    return Scores(tuple(columns), tuple(by_column[column] for column in columns), prefix)
 
 
 def _prefix(table: Table, columns: Sequence[str], labels: set[str], declared: tuple[str, ...]) -> str | None:
@@ -130,6 +164,25 @@ def _classes_of(endings: Sequence[str], labels: set[str], declared: tuple[str, .
     return [name if name in labels else by_key.get(column_key(name), name) for name in names]
 
 
+def _prefixed(table: Table, by_column: dict[str, str], labels: set[str], prefix: str) -> list[str]:
+    """A class may have no true rows, but `predict` beside p0 and p1, or `p_max`, is no class's score."""
+    matched = [column for column, name in by_column.items() if name in labels]
+    is_numbered = all(column.removeprefix(prefix)[:1].isdigit() for column in matched)
+    is_whole = len(by_column) > len(matched) > 1 and sum_to_one(total := _sample(table, matched).sum(axis=1)[:, None])
+
+    def is_score(column: str) -> bool:
+        if is_numbered and not column.removeprefix(prefix)[:1].isdigit():
+            sample = _sample(table, [column])
+            if prefix[-1].isalpha() or (
+                sample.any() and not (sample % 1).any() and (_sample(table, matched) % 1).any()
+            ):
+                return False
+        # An empty sample says nothing, and a class that is rare adds next to nothing.
+        return not (is_whole and table.head[column].count()) or sum_to_one(total + _sample(table, [column]))
+
+    return [column for column, name in by_column.items() if name in labels or is_score(column)]
+
+
 def _bare(table: Table, by_column: dict[str, str], labels: set[str], known: KnownClasses) -> list[str]:
     """Without a prefix, a class that has no true rows looks like a feature, and leaving it out flatters."""
     matched = [column for column, name in by_column.items() if name in labels]
@@ -138,7 +191,7 @@ def _bare(table: Table, by_column: dict[str, str], labels: set[str], known: Know
     doubtful = list(by_column)
     if all(_within_unit(_sample(table, matched))):
         doubtful = [c for c, fits in zip(doubtful, _within_unit(_sample(table, doubtful)), strict=True) if fits]
-        if len(doubtful) == len(matched) or _sum_to_one(_sample(table, doubtful)):
+        if len(doubtful) == len(matched) or sum_to_one(_sample(table, doubtful)):
             return doubtful
     everywhere = set(known.read_all()) | labels
     if unknown := [column for column in doubtful if by_column[column] not in everywhere]:
@@ -152,8 +205,7 @@ def _bare(table: Table, by_column: dict[str, str], labels: set[str], known: Know
 def _is_evident(table: Table, scores: Scores, known: KnownClasses) -> bool:
     if not {*known.sampled} <= {*scores.classes} or not {*scores.classes} <= {*(known.declared or scores.classes)}:
         return False
-    sample = as_matrix(table.head, scores.columns, len(scores.classes), table.decimal_comma)
-    return column_key(scores.columns[0]).startswith(_USUAL_PREFIXES) or _sum_to_one(sample)
+    return is_usual_prefix(scores.prefix or scores.columns[0]) or sum_to_one(scores.matrix(table, table.head))
 
 
 def _sample(table: Table, columns: Sequence[str]) -> NDArray[np.floating]:
@@ -164,7 +216,7 @@ def _within_unit(sample: NDArray[np.floating]) -> NDArray[np.bool_]:
     return np.asarray(~((sample < 0) | (sample > 1)).any(axis=0))
 
 
-def _sum_to_one(sample: NDArray[np.floating]) -> bool:
+def sum_to_one(sample: NDArray[np.floating]) -> bool:
     totals = sample[np.isfinite(sample).all(axis=1)].sum(axis=1)
     return bool(len(totals) and np.allclose(totals, 1, atol=0.02))
 

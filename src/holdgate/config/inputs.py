@@ -37,6 +37,10 @@ def _header_row(value: object) -> object:
     return int(str(value))
 
 
+def _format_name(name: str) -> str:
+    return name.lower().lstrip(".")
+
+
 class Decisive(Section):
     """The options that can change a verdict on the same rows, and so belong to the protocol."""
 
@@ -47,7 +51,7 @@ class Decisive(Section):
         Flag("A,B,C", "All classes, in the order that integers index.", parse=_split_names),
     ] = ()
     threshold: Annotated[
-        Nullable[Annotated[float, Field(ge=0, le=1)]], Flag("P", "Predict the second class at or above this.")
+        Nullable[float], Flag("P", "Predict the second class at or above this probability or logit.")
     ] = None
     group: Annotated[Nullable[str], Flag("COL", "Rows that belong together, such as one patient's.")] = None
 
@@ -70,7 +74,10 @@ class Inputs(Decisive):
         Nullable[Annotated[int | Literal["none"], BeforeValidator(_header_row)]],
         Flag("ROW", "The header's row, from 1; or `none`, to name the columns 1, 2, 3."),
     ] = None
-    format: Annotated[Nullable[str], Flag("NAME", "For a file whose ending misleads: csv, tsv, txt, jsonl...")] = None
+    format: Annotated[
+        Nullable[Annotated[str, AfterValidator(_format_name)]],
+        Flag("NAME", "For a file whose ending misleads: csv, tsv, txt, jsonl..."),
+    ] = None
 
 
 FLAGS: dict[str, Flag] = {

@@ -8,8 +8,11 @@ import polars as pl
 from numpy.typing import NDArray
 
 from holdgate.config.names import class_name
+from holdgate.errors import InputError
 
 MISSING_WORDS = frozenset({"na", "n/a", "nan", "none", "null", "<na>", "#n/a"})
+# A number whose mark could as well be a decimal one.
+THOUSANDS = r"^[-+]?[1-9][0-9]{0,2}[.,][0-9]{3}$"
 
 
 def as_text(values: pl.Series) -> pl.Series:
@@ -86,6 +89,26 @@ def as_lists(values: pl.Series) -> pl.Series:
         return values.arr.to_list() if isinstance(values.dtype, pl.Array) else values
     items = as_text(values).str.extract_all(r"[^\s,\[\]]+")
     return items.list.eval(pl.element().cast(pl.Float64, strict=False))
+
+
+def from_one_hot(values: pl.Series) -> pl.Series:
+    """The place of the one 1 in each row's list."""
+    lists = as_lists(values).list.eval(pl.element().cast(pl.Float64, strict=False))
+    ones, zeros, width = lists.list.count_matches(1.0), lists.list.count_matches(0.0), lists.list.len()
+    if not ((ones == 1) & (zeros > 0) & (ones + zeros == width)).fill_null(False).all() or width.n_unique() > 1:
+        raise InputError(
+            "it has several labels in a row, and multi-label data is not supported. "
+            "Give one label a row, or one 1 among zeros."
+        )
+    return lists.list.arg_max().alias(values.name)
+
+
+def decimal_marks(frame: pl.DataFrame) -> set[str]:
+    """The marks that are certainly decimal in some cell, as in `0,5` and `1.25` but not in `1,179`."""
+    text = [column for column in frame if column.dtype == pl.String]
+    cells = pl.concat(text, rechunk=True).str.strip_chars() if text else pl.Series(dtype=pl.String)
+    marks = cells.filter(~cells.str.contains(THOUSANDS)).str.extract(r"^[-+]?[0-9]*([.,])[0-9]+([eE][-+]?[0-9]+)?$")
+    return set(marks.unique().drop_nulls())
 
 
 def as_matrix(batch: pl.DataFrame, columns: Sequence[str], width: int, decimal_comma: bool) -> NDArray[np.floating]:

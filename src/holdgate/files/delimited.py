@@ -3,24 +3,31 @@
 import csv
 import gzip
 import io
+import re
 from collections.abc import Collection, Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from itertools import islice
 from pathlib import Path
 from typing import TextIO
 
+import numpy as np
 import polars as pl
 
+from holdgate.config.inputs import NO_HEADER
 from holdgate.errors import InputError
-from holdgate.files.header import find_header, named_row, usual_width
-from holdgate.files.shard import HEAD_ROWS, ReadOptions, Shard
+from holdgate.files.grid import Grid, is_number, usual_width
+from holdgate.files.header import find_header, is_comment, named_row
+from holdgate.files.options import ReadOptions
+from holdgate.files.quoting import Quoting, csv_records, records, unquoted
+from holdgate.files.shard import HEAD_ROWS, Shard, sample_rows
 from holdgate.phrases import counted, listed
 
 _BLOCK_PIECES = 64
 # Small enough for the allocator to reuse, which makes decoding three times as fast.
 _PIECE_CHARACTERS = 250_000
 _SAMPLE_CHARACTERS = 1_000_000
-_SEPARATORS = ("\t", ";", ",")
+_SAMPLE_LINES = 5_000
+_SEPARATORS = ("\t", ";", ",", "|")
 _NO_SEPARATOR = "\x1f"
 # polars drops the cells beyond the last column that it is asked for, so it is asked for one more.
 _OVERFLOW = "\0overflow"
@@ -60,38 +67,50 @@ class _Table:
     encoding: str
     separator: str
     columns: tuple[str, ...]
-    first_row: int
+    first_line: int
+    quoting: Quoting
 
     def batches(self, columns: Sequence[str], numbers: Collection[str]) -> Iterator[pl.DataFrame]:
         rows = 0
         with open_text(self.path, self.encoding) as text:
-            for _ in islice(_records(text, self.separator), self.first_row):
+            for _ in islice(text, self.first_line):
                 pass
-            while block := whole_records(text):
-                frame = self._parsed(block, numbers)
+            while block := whole_records(text, quoting=self.quoting != "none"):
+                frame = self._parsed_at_once(block, numbers)
+                frame = self._parsed_by_line(block) if frame is None else frame
                 self._refuse_overflow(frame, rows)
                 frame = without_blank_rows(frame.drop(_OVERFLOW))
                 rows += frame.height
                 yield frame.select(pl.selectors.by_name(columns))
 
-    def _parsed(self, block: bytes, numbers: Collection[str]) -> pl.DataFrame:
-        names = (*self.columns, _OVERFLOW)
-        if b'"' not in block or f'{self.separator} "'.encode() not in block:
-            try:
-                return pl.read_csv(
-                    block,
-                    has_header=False,
-                    separator=self.separator,
-                    schema={name: pl.Float64 if name in numbers else pl.String for name in names},
-                    missing_columns="insert",
-                )
-            except (pl.exceptions.ComputeError, pl.exceptions.SchemaError):
-                pass
-        # Typed by hand: a space before a quote, a quote inside a cell, a word among the numbers.
+    def _parsed_at_once(self, block: bytes, numbers: Collection[str]) -> pl.DataFrame | None:
+        has_quotes = b'"' in block
+        is_literal = has_quotes and self.quoting != "csv"
+        if has_quotes and not is_literal and f'{self.separator} "'.encode() in block:
+            return None
+        try:
+            frame = pl.read_csv(
+                block,
+                has_header=False,
+                separator=self.separator,
+                quote_char=None if is_literal else '"',
+                schema={name: pl.Float64 if name in numbers else pl.String for name in (*self.columns, _OVERFLOW)},
+                missing_columns="insert",
+            )
+        except (pl.exceptions.ComputeError, pl.exceptions.SchemaError):
+            return None
+        if not is_literal:
+            return frame
+        # If every line is a whole row, no quote hides a separator or a line break.
+        is_even = block.count(self.separator.encode()) == frame.height * (len(self.columns) - 1)
+        return pl.DataFrame(list(map(unquoted, frame))) if is_even and not frame[_OVERFLOW].count() else None
+
+    def _parsed_by_line(self, block: bytes) -> pl.DataFrame:
+        """Typed by hand: a space before a quote, a quote inside a cell, a word among the numbers."""
         width = len(self.columns)
-        records = _records(io.StringIO(block.decode()), self.separator, strict=True)
-        rows = [[*row[:width], *[""] * (width - len(row)), "".join(row[width:])] for row in records]
-        return pl.DataFrame(rows, schema=dict.fromkeys(names, pl.String), orient="row")
+        found = records(io.StringIO(block.decode()).readlines(), self.separator, self.quoting, width, strict=True)
+        rows = [[*row[:width], *[""] * (width - len(row)), "".join(row[width:])] for row, _ in found]
+        return pl.DataFrame(rows, schema=dict.fromkeys((*self.columns, _OVERFLOW), pl.String), orient="row")
 
     def _refuse_overflow(self, frame: pl.DataFrame, rows_before: int) -> None:
         if frame[_OVERFLOW].null_count() == frame.height:
@@ -109,32 +128,55 @@ def _read(path: Path, options: ReadOptions, *, header_expected: bool) -> Shard:
     # A header of 100,000 score columns, or a long document in a cell, is above the module's default.
     csv.field_size_limit(_BLOCK_PIECES * _PIECE_CHARACTERS)
     with open_text(path, options.encoding) as text:
-        lines = list(islice(text, 3)) + text.readlines(_SAMPLE_CHARACTERS)
+        lines = list(islice(text, 3 + sample_rows(options) - HEAD_ROWS))
+        lines += text.readlines(_SAMPLE_CHARACTERS)[:_SAMPLE_LINES]
     if lines and lines[0].count("\0") > len(lines[0]) // 3:
         raise UnicodeError
     if lines and lines[0].startswith("```"):
         raise InputError("its first line is a Markdown code fence (```). Remove the fences around the table.")
-    grids = {mark: list(islice(_records(lines, mark), HEAD_ROWS)) for mark in (*_SEPARATORS, _NO_SEPARATOR)}
-    separator = _separator(grids, options.names, header_expected)
-    header = find_header(grids[separator], options, header_expected=header_expected)
+    if _is_matrix(lines[:HEAD_ROWS], options):
+        return _as_lists(_shard(path, options, lines, _NO_SEPARATOR, header_expected=False))
+    return _shard(path, options, lines, _separator(lines, options, header_expected), header_expected=header_expected)
+
+
+def _shard(path: Path, options: ReadOptions, lines: list[str], separator: str, *, header_expected: bool) -> Shard:
+    quoting: Quoting = "csv"
+    if separator in ("\t", _NO_SEPARATOR) and options.format != "csv":
+        quoting = "none" if options.format == "tsv" else "either"
+    # A header has no line breaks in its cells, so its line shows how wide a whole row is.
+    plain = [line.rstrip("\n").replace('"', "").split(separator) for line in lines[:HEAD_ROWS]]
+    named = named_row(plain, options.names)
+    width = len(plain[named]) if named is not None else max([usual_width(plain)[0], *map(len, plain[:1])])
+    sample = list(islice(records(lines, separator, quoting, width), sample_rows(options)))
+    grid = [row for row, _ in sample]
+    header = find_header(grid, options, expected=header_expected)
     width = len(header.columns)
-    rows = [[*row[:width], *[""] * (width - len(row))] for row in grids[separator][header.first_row :]]
+    rows = [[*row[:width], *[""] * (width - len(row))] for row in grid[header.first_row :]]
     head = pl.DataFrame(rows, schema=dict.fromkeys(header.columns, pl.String), orient="row")
-    table = _Table(path, options.encoding, separator, header.columns, header.first_row)
-    return Shard(header.columns, lambda: without_blank_rows(head), table.batches, decimal_comma=separator != ",")
+    first_line = sample[header.first_row - 1][1] if header.first_row else 0
+    table = _Table(path, options.encoding, separator, header.columns, first_line, quoting)
+    return Shard(header.columns, lambda: without_blank_rows(head), table.batches, header, separator)
 
 
-def _separator(grids: dict[str, list[list[str]]], names: Sequence[str], header_expected: bool) -> str:
+def _separator(lines: list[str], options: ReadOptions, header_expected: bool) -> str:
     """The separator under which a header appears, and else the one that gives the most even rows."""
+    # A long preamble would outweigh the table.
+    if isinstance(options.header, int) and options.header > HEAD_ROWS // 10:
+        lines = lines[options.header - 1 :] or lines
+    grids: dict[str, Grid] = {
+        mark: list(islice(csv_records(lines, mark), HEAD_ROWS)) for mark in (*_SEPARATORS, _NO_SEPARATOR)
+    }
+    lone_header = named_row(grids[_NO_SEPARATOR], options.names) is not None
 
     def merit(mark: str) -> tuple[bool, float]:
-        width, evenness = usual_width(grids[mark])
-        header = named_row(grids[mark], names)
-        if header is not None and len(grids[mark][header]) > 1:
-            return True, evenness
-        return False, evenness if width > 1 and header_expected and not lone_header else 0
+        grid = grids[mark]
+        header = named_row(grid, options.names)
+        if header is not None and len(grid[header]) > 1:
+            return True, usual_width(grid)[1]
+        width, evenness = usual_width([row for row in grid if not (row and is_comment(row[0]))])
+        is_table = header_expected or (options.header is not None and evenness == 1 and options.format != "txt")
+        return False, evenness if width > 1 and is_table and not lone_header and mark != "|" else 0
 
-    lone_header = named_row(grids[_NO_SEPARATOR], names) is not None
     best = max(_SEPARATORS, key=merit)
     if any(merit(best)):
         return best
@@ -142,8 +184,33 @@ def _separator(grids: dict[str, list[list[str]]], names: Sequence[str], header_e
     return "," if lone_header and header_expected else _NO_SEPARATOR
 
 
-def _records(lines: "TextIO | list[str]", separator: str, strict: bool = False) -> Iterator[list[str]]:
-    return csv.reader(lines, delimiter=separator, skipinitialspace=True, strict=strict)
+def _is_matrix(lines: list[str], options: ReadOptions) -> bool:
+    """Whether these are rows of scores, or one-hot labels, as `np.savetxt` writes them."""
+    if isinstance(options.header, int) or any(map(is_number, options.names)):
+        return False
+    lines = [line.strip() for line in lines if line.strip() and not is_comment(line)]
+    if not lines or not all(map(is_number, re.split(r"[\s,]+", lines[0]))):
+        return False
+    rows = [re.split(r"[\s,]+", line) for line in lines]
+    if len({*map(len, rows)}) > 1 or len(rows[0]) < 2 or not all(is_number(cell) for row in rows for cell in row):
+        return False
+    matrix = np.array(rows, dtype=float)
+    fractions = matrix % 1 != 0
+    # Whole numbers that all differ may be a header that names the classes.
+    could_be_header = not fractions[0].any() and len({*matrix[0]}) == len(rows[0]) and " " not in lines[0]
+    if could_be_header and options.header != NO_HEADER:
+        return False
+    return bool(fractions.any(axis=0).all() or np.allclose(matrix.sum(axis=1), 1, atol=0.02))
+
+
+def _as_lists(shard: Shard) -> Shard:
+    def bracketed(frame: pl.DataFrame) -> pl.DataFrame:
+        return frame.select(("[" + pl.first() + "]").alias(frame.columns[0]))
+
+    def batches(columns: Sequence[str], _numbers: Collection[str]) -> Iterator[pl.DataFrame]:
+        return map(bracketed, shard.batches(columns, ()))
+
+    return replace(shard, head=lambda: bracketed(shard.head()), batches=batches, separator=None)
 
 
 def whole_records(text: TextIO, *, quoting: bool = True) -> bytes:

@@ -1,6 +1,7 @@
 """One reader for each kind of file. A new format needs a function and a line in READERS."""
 
 import json
+import re
 from collections.abc import Callable, Collection, Iterator, Sequence
 from itertools import islice
 from pathlib import Path
@@ -10,17 +11,14 @@ import numpy as np
 import polars as pl
 from numpy.typing import NDArray
 
+from holdgate.config.names import column_key
 from holdgate.errors import InputError
-from holdgate.files.delimited import (
-    open_text,
-    read_delimited,
-    read_lines,
-    whole_records,
-    without_blank_rows,
-)
-from holdgate.files.header import column_names, find_header, named_row
-from holdgate.files.shard import HEAD_ROWS, ONLY_COLUMN, ReadOptions, Shard, batch_rows, in_memory
-from holdgate.phrases import listed
+from holdgate.files.delimited import open_text, read_delimited, read_lines, whole_records
+from holdgate.files.header import ID_NAMES, ONLY_COLUMN, PREDICTION_NAMES, TRUTH_NAMES, column_names
+from holdgate.files.options import ReadOptions
+from holdgate.files.shard import HEAD_ROWS, Shard, batch_rows, in_memory
+from holdgate.files.workbook import read_workbook
+from holdgate.phrases import quoted, suggestion
 
 _COLUMNS_AT_ONCE = 200
 _BATCHES_AT_ONCE = 14
@@ -29,13 +27,19 @@ Reader = Callable[[Path, ReadOptions], Shard]
 
 
 def read_parquet(path: Path, _options: ReadOptions) -> Shard:
-    return _scanned(pl.scan_parquet(path, glob=False))
+    return _scanned(pl.scan_parquet(_for_polars(path), glob=False))
 
 
 def read_arrow(path: Path, _options: ReadOptions) -> Shard:
     with path.open("rb") as file:
         is_stream = file.read(6) != b"ARROW1"
-    return from_frame(pl.read_ipc_stream(path)) if is_stream else _scanned(pl.scan_ipc(path, glob=False))
+    source = _for_polars(path)
+    return from_frame(pl.read_ipc_stream(source)) if is_stream else _scanned(pl.scan_ipc(source, glob=False))
+
+
+def _for_polars(path: Path) -> Path | bytes:
+    """polars cannot open a path that is not UTF-8."""
+    return path.read_bytes() if re.search("[\ud800-\udfff]", str(path.absolute())) else path
 
 
 def _scanned(scan: pl.LazyFrame) -> Shard:
@@ -124,17 +128,31 @@ def read_json_lines(path: Path, options: ReadOptions) -> Shard:
         sample = [json.loads(line) for line in islice(filter(str.strip, text), HEAD_ROWS)]
         if not all(isinstance(record, dict) for record in sample):
             return from_frame(records_frame(sample + [json.loads(line) for line in text if line.strip()]))
-    head = records_frame(sample)
-    names = dict(zip(head.columns, column_names(head.columns), strict=True))
 
-    def batches(columns: Sequence[str], _numbers: Collection[str]) -> Iterator[pl.DataFrame]:
-        schema = {key: pl.String for key, name in names.items() if name in columns}
+    def blocks() -> Iterator[bytes]:
         with open_text(path, options.encoding) as text:
             while block := whole_records(text, quoting=False):
                 if not block.isspace():
-                    yield pl.read_ndjson(block, schema=schema).rename(names, strict=False)
+                    yield block
 
-    return Shard(list(names.values()), lambda: head.rename(names), batches)
+    def head() -> pl.DataFrame:
+        frame = records_frame(sample)
+        keys = {column_key(key) for key in frame.columns}
+        # No key that comes late can overrule a column of predictions, or add to ids and labels.
+        if len(sample) == HEAD_ROWS and keys.isdisjoint(PREDICTION_NAMES) and not keys <= {*ID_NAMES, *TRUTH_NAMES}:
+            every = (
+                key for block in blocks() for key in pl.scan_ndjson(block, infer_schema_length=None).collect_schema()
+            )
+            frame = records_frame([dict.fromkeys([*frame.columns, *every]) | sample[0], *sample[1:]])
+        return frame.rename(dict(zip(frame.columns, column_names(frame.columns), strict=True)))
+
+    def batches(columns: Sequence[str], _numbers: Collection[str]) -> Iterator[pl.DataFrame]:
+        written = list(dict.fromkeys(key for record in sample for key in record))
+        keys = dict(zip(column_names(written), written, strict=True))
+        names = {keys.get(name, name): name for name in columns}
+        return (pl.read_ndjson(block, schema=dict.fromkeys(names, pl.String)).rename(names) for block in blocks())
+
+    return Shard(None, head, batches)
 
 
 def records_frame(records: Sequence[Any]) -> pl.DataFrame:
@@ -149,32 +167,6 @@ def _cell(value: Any) -> str | None:
     return json.dumps(value, ensure_ascii=False) if isinstance(value, bool | list | dict) else str(value)
 
 
-def read_workbook(path: Path, options: ReadOptions) -> Shard:
-    from python_calamine import CalamineError, CalamineWorkbook
-
-    try:
-        book = CalamineWorkbook.from_path(path)
-        sheets = {
-            name: [[_sheet_cell(cell) for cell in row] for row in book.get_sheet_by_name(name).to_python()]
-            for name in book.sheet_names
-        }
-    except CalamineError as error:
-        raise InputError(f"it is not a workbook that can be read ({error}). Save it again.") from error
-    tables = [name for name, grid in sheets.items() if named_row(grid[:HEAD_ROWS], options.names) is not None]
-    tables = tables or [name for name, grid in sheets.items() if grid] or list(sheets)[:1]
-    if len(tables) > 1:
-        raise InputError(f"several sheets could be the table ({listed(tables)}). Save that sheet on its own.")
-    grid = sheets[tables[0]]
-    header = find_header(grid[:HEAD_ROWS], options)
-    schema = dict.fromkeys(header.columns, pl.String)
-    return in_memory(without_blank_rows(pl.DataFrame(grid[header.first_row :], schema=schema, orient="row")))
-
-
-def _sheet_cell(value: object) -> str:
-    # A spreadsheet keeps every number as a float, ids and classes too.
-    return str(int(value)) if isinstance(value, float) and value.is_integer() else str(value)
-
-
 READERS: dict[str, Reader] = {
     **dict.fromkeys((".csv", ".tsv", ".tab"), read_delimited),
     **dict.fromkeys((".txt", ""), read_lines),
@@ -187,11 +179,36 @@ READERS: dict[str, Reader] = {
 }
 
 
+_DELIMITED = (".csv", ".tsv", ".tab", ".txt", "")
+_JSON = (".json", ".jsonl", ".ndjson")
+TEXT_ENDINGS = (*_DELIMITED, *_JSON)
+# The formats whose header has to be looked for.
+HEADED_ENDINGS = (*_DELIMITED, ".xlsx")
+
+
+def ending_of(path: Path) -> str:
+    return Path(path.name.lower().removesuffix(".gz")).suffix
+
+
+def format_of(path: Path, options: ReadOptions) -> str:
+    """A file's key in READERS. --format is given for all files at once, so it spares an ending that rules it out."""
+    ending, stated = ending_of(path), f".{options.format}"
+    known = [ending[1:] for ending in READERS if ending]
+    if options.format is None:
+        if ending not in READERS:
+            raise InputError(f"{ending} files cannot be read. Say what it holds with --format: {', '.join(known)}.")
+        return ending
+    if stated not in READERS:
+        raise InputError(f"--format {quoted(options.format)} is unknown. {suggestion(options.format, known)}")
+    if not ending or ending not in READERS or any({ending, stated} <= {*kin} for kin in (_DELIMITED, _JSON)):
+        return stated
+    if ending in _DELIMITED and stated in _JSON:
+        with open_text(path, options.encoding) as text:
+            return stated if text.read(100).lstrip().startswith(("{", "[")) else ending
+    return ending
+
+
 def read_file(path: Path, options: ReadOptions) -> Shard:
-    suffix = f".{options.format}" if options.format else Path(path.name.lower().removesuffix(".gz")).suffix
-    if suffix not in READERS:
-        known = ", ".join(suffix for suffix in READERS if suffix)
-        raise InputError(f"{suffix} files cannot be read. Use one of: {known}.")
     if not path.is_file() or not path.stat().st_size:
         raise InputError("the file is empty, or is not a regular file. Write it again.")
-    return READERS[suffix](path, options)
+    return READERS[format_of(path, options)](path, options)

@@ -1,15 +1,18 @@
 """Finding the header of a table that may have titles above it, or no header at all."""
 
+import re
 from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass
+from typing import Literal
 
 from holdgate.config.inputs import NO_HEADER
 from holdgate.config.names import column_key
 from holdgate.errors import InputError
+from holdgate.files.grid import Grid, column_of, count_filled, is_number, usual_width
 from holdgate.files.options import ReadOptions
-from holdgate.files.shard import ONLY_COLUMN
-from holdgate.phrases import listed, quoted
+from holdgate.files.subheader import count_subheaders
+from holdgate.phrases import counted, listed, quoted
 
 TRUTH_NAMES = (
     *("y_true", "truth", "label", "target", "actual", "obs"),
@@ -21,17 +24,26 @@ PREDICTION_NAMES = (
 )
 PROBABILITY_NAMES = ("probability", "prob", "proba", "score", "y_prob", "y_proba", "y_score")
 ID_NAMES = ("id", "row_id", "sample_id", "example_id")
+# The name given to the one column of a file that has no header.
+ONLY_COLUMN = "value"
 _USUAL_NAMES = frozenset((*TRUTH_NAMES, *PREDICTION_NAMES, *PROBABILITY_NAMES, *ID_NAMES))
-
+# Usual names that classes have too.
+_ALSO_CLASSES = frozenset(("true", "truth", "gold", "target", "actual", "obs", "score", "id"))
+_OPPOSITES = {"true": "false", "True": "False", "TRUE": "FALSE"}
+_COMMENT = re.compile(r"#+(\s|$)")
 _MAX_TITLE_ROWS = 30
-
-Grid = Sequence[Sequence[str]]
 
 
 @dataclass(frozen=True)
 class Header:
     columns: tuple[str, ...]
     first_row: int
+    # `stated` and `numbered` are by --header. `absent` is a guess that a lone column has none.
+    basis: Literal["found", "stated", "numbered", "absent"]
+    # Whether files of this kind usually have one.
+    expected: bool
+    # The lines that were passed over, and why.
+    notes: tuple[str, ...] = ()
 
 
 def is_index(column: str) -> bool:
@@ -39,91 +51,190 @@ def is_index(column: str) -> bool:
     return column.lower().startswith(("unnamed:", "__index_level_")) or column == "rownames"
 
 
-def usual_width(grid: Grid) -> tuple[int, float]:
-    """The commonest number of cells in a row, and the share of the rows that have it."""
-    widths = Counter(len(row) for row in grid if _filled(row))
-    if not widths:
-        return 0, 0
-    width = max(widths, key=lambda width: (widths[width], width))
-    return width, widths[width] / widths.total()
+def is_comment(line: str) -> bool:
+    return bool(_COMMENT.match(line))
 
 
 def named_row(grid: Grid, names: Sequence[str]) -> int | None:
     """The row that names known columns. A class called `target` is told apart by coming again below."""
-    known = _USUAL_NAMES | {column_key(name) for name in names}
     width, _ = usual_width(grid)
     best, most = None, 0
     for number, row in enumerate(grid[:_MAX_TITLE_ROWS]):
-        found = sum(column_key(cell) in known and not _recurs(grid, number, place) for place, cell in enumerate(row))
+        found = len(_known_names(grid, number, names))
         if found > most and len(row) >= width - 1:
             best, most = number, found
     return best
 
 
-def find_header(grid: Grid, options: ReadOptions, *, header_expected: bool = True) -> Header:
+def find_header(grid: Grid, options: ReadOptions, *, expected: bool = True) -> Header:
     """The columns of the table whose first rows are `grid`, and the row at which its data start."""
-    filled = [number for number, row in enumerate(grid) if _filled(row)]
-    if not filled:
+    if not any(map(count_filled, grid)):
         raise InputError("the file is empty. Write it again.")
-    width, _ = usual_width(grid)
-    if options.header == NO_HEADER:
-        return Header(tuple(str(place) for place in range(1, width + 1)), 0)
-    if options.header is not None:
-        if options.header > len(grid):
-            raise InputError(f"it has no row {options.header} (given as --header).")
-        return Header(column_names(grid[options.header - 1]), options.header)
-    number = named_row(grid, options.names)
-    if number is None and width == 1:
-        values = ["".join(grid[number]).strip() for number in filled]
-        if not (header_expected and _starts_with_title(values)):
-            return Header((ONLY_COLUMN,), 0)
-        number = filled[0]
+    is_stated = options.header is not None and not _has_evident_header(grid, options)
+    if is_stated:
+        number = _stated_row(grid, options)
+    elif usual_width(grid[_count_comments(grid) :])[0] == 1 and not _names_several(grid, options.names):
+        number = _lone_header(grid, options.names, expected)
+    else:
+        number = _table_header(grid, options.names)
     if number is None:
-        widest = max(_filled(grid[number]) for number in filled)
-        number = next(number for number in filled if _filled(grid[number]) >= max(min(2, widest), widest - 1))
-    _refuse_rows_above(grid, number)
-    cells = list(grid[number])
-    below = [row for row in grid[number + 1 :] if _filled(row)]
-    if len(cells) == width - 1 and _are_row_names(below, width):
-        cells.insert(0, "")
-    return Header(column_names(cells), number + 1)
+        start = _count_comments(grid)
+        notes = _passed_over(grid[:start], "at the top", "a comment")
+        if not is_stated:
+            return Header((ONLY_COLUMN,), start, "absent", expected, notes)
+        width, _ = usual_width(grid[start:])
+        return Header(tuple(str(place) for place in range(1, width + 1)), start, "numbered", expected, notes)
+    start = number + 1 + count_subheaders(grid, number, is_stated=is_stated)
+    notes = _passed_over(grid[:number], "above the header", "a title")
+    notes += _passed_over(grid[number + 1 : start], "under the header", "types or units")
+    return Header(
+        _columns(grid, number, start, options.names), start, "stated" if is_stated else "found", expected, notes
+    )
 
 
 def column_names(cells: Sequence[str]) -> tuple[str, ...]:
     names = [cell.strip() or f"Unnamed: {place}" for place, cell in enumerate(cells)]
     if repeated := [name for name, times in Counter(names).items() if times > 1]:
         raise InputError(
-            f"the header ({listed(names, 8)}) has {quoted(repeated[0])} twice. "
-            "Start the table with one row that gives each column its own name."
+            f"the header ({listed(names, 8)}) has {quoted(repeated[0])} twice. Start the table with one row that "
+            "gives each column its own name, or give --header none if it has no header."
         )
     if patterns := [name for name in names if name.startswith("^") and name.endswith("$")]:
         raise InputError(f"polars would take the column name {quoted(patterns[0])} for a pattern. Rename it.")
     return tuple(names)
 
 
-def _filled(row: Sequence[str]) -> int:
-    return sum(bool(cell.strip()) for cell in row)
+def _columns(grid: Grid, number: int, start: int, names: Sequence[str]) -> tuple[str, ...]:
+    cells = list(grid[number])
+    # NumPy writes its header as a comment.
+    if cells[0] not in names and column_key(bare := _COMMENT.sub("", cells[0], 1)) in _known(names):
+        cells[0] = bare
+    below = [row for row in grid[start:] if count_filled(row)]
+    if below and _are_row_names(below, len(cells) + 1):
+        cells.insert(0, "")
+    return column_names(cells)
+
+
+def _passed_over(rows: Grid, where: str, what: str) -> tuple[str, ...]:
+    lines = sum(bool(count_filled(row)) for row in rows)
+    return (f"{counted(lines, 'line')} {where} passed over, as {what}.",) if lines else ()
+
+
+def _known(names: Sequence[str]) -> frozenset[str]:
+    # `--pred 2` may mean the second column, and any row of data may hold a 2.
+    return _USUAL_NAMES | {column_key(name) for name in names if not is_number(name)}
+
+
+def _known_names(grid: Grid, number: int, names: Sequence[str]) -> list[str]:
+    known, row = _known(names), grid[number]
+    keys = [column_key(_COMMENT.sub("", cell, 1) if len(row) > 1 and cell not in names else cell) for cell in row]
+    return [key for place, key in enumerate(keys) if key in known and not _recurs(grid, number, place)]
+
+
+def _names_several(grid: Grid, names: Sequence[str]) -> bool:
+    return (number := named_row(grid, names)) is not None and len(grid[number]) > 1
 
 
 def _recurs(grid: Grid, number: int, place: int) -> bool:
     """A whole header that comes again, as in files that were joined, is still the header."""
     row = grid[number]
-    below = [other for other in grid[number + 1 :] if other != row or len(set(row)) == 1]
-    return any(place < len(other) and other[place] == row[place] for other in below)
+    others = [other for at, other in enumerate(grid) if at != number and (other != row or len(set(row)) == 1)]
+    cell, column = row[place].strip(), column_of(others[number:], place)
+    return cell in column or (len(row) == 1 and _OPPOSITES.get(cell) in column_of(others, place))
+
+
+def _has_evident_header(grid: Grid, options: ReadOptions) -> bool:
+    """--header is given for all files at once, so it spares one whose first line can only be its header."""
+    first = next(number for number, row in enumerate(grid) if count_filled(row))
+    if (
+        isinstance(options.header, int)
+        and options.header <= len(grid)
+        and _known_names(grid, options.header - 1, options.names)
+    ):
+        return False
+    found = _known_names(grid, first, ())
+    return len(grid[first]) >= usual_width(grid)[0] - 1 and (len(found) > 1 or not _ALSO_CLASSES.issuperset(found))
+
+
+def _stated_row(grid: Grid, options: ReadOptions) -> int | None:
+    if options.header is None or options.header == NO_HEADER:
+        return None
+    if options.header > len(grid) or not count_filled(grid[options.header - 1]):
+        raise InputError(f"it has nothing on line {options.header} (given as --header). Count its lines from 1.")
+    return options.header - 1
+
+
+def _count_comments(grid: Grid) -> int:
+    """The lines at the top that start with `# `, unless the labels themselves do."""
+    marks = [is_comment(row[0]) if count_filled(row) else None for row in grid]
+    start = marks.index(False) if False in marks else 0
+    return start if True in marks[:start] and True not in marks[start:] else 0
+
+
+def _lone_header(grid: Grid, names: Sequence[str], expected: bool) -> int | None:
+    filled = [number for number in range(_count_comments(grid), len(grid)) if count_filled(grid[number])]
+    first, *rest = values = ["".join(grid[number]).strip() for number in filled]
+    if expected and first in names:
+        return filled[0]
+    number = named_row(grid, names)
+    if number is not None and number in filled:
+        above = values[: filled.index(number)]
+        if any(values.count(line) > 1 or is_number(line) for line in above):
+            return None
+        # A title is a phrase, or is set off by a blank line.
+        if above and count_filled(grid[number - 1]) and not all(" " in line or "=" in line for line in above):
+            raise InputError(
+                f"line {number + 1} could be the header, under a title, or a label. "
+                f"Give --header {number + 1} or --header none."
+            )
+        return number
+    is_name_of_numbers = rest and not first[-1].isdigit() and all(map(is_number, rest))
+    return filled[0] if expected and is_name_of_numbers else None
+
+
+def _table_header(grid: Grid, names: Sequence[str]) -> int:
+    number = named_row(grid, names)
+    if number is None:
+        widest = max(map(count_filled, grid))
+        # pandas and R leave the cell over their index empty.
+        sizes = [count_filled(row) + (len(row) > 1 and not row[0].strip() and bool(row[-1].strip())) for row in grid]
+        number = next(at for at, size in enumerate(sizes) if size >= max(min(2, widest), widest - 1))
+    _refuse_rows_above(grid, number)
+    found = _known_names(grid, number, names)
+    is_named = len(found) > 1 or not (_ALSO_CLASSES - {*map(column_key, names)}).issuperset(found)
+    if not is_named and _is_like_data(grid, number):
+        raise InputError(
+            f"line {number + 1} looks like data, not like a header. If there is no header, give --header none, "
+            f"and name the columns 1, 2, 3 in --pred and the like. If it is the header, give --header {number + 1}."
+        )
+    return number
+
+
+def _is_like_data(grid: Grid, number: int) -> bool:
+    """Whether some cell is like those below it, and none is a name over numbers."""
+    row, alike = [cell.strip() for cell in grid[number]], False
+    # What pandas calls columns that have no names.
+    if not row[0] or row == [str(place) for place in range(len(row))]:
+        return False
+    for place, cell in enumerate(row):
+        below = column_of(grid[number + 1 :], place)
+        over_numbers = bool(cell and below) and all(map(is_number, below))
+        if over_numbers and (not is_number(cell) or (cell.isdigit() and all("." in value for value in below))):
+            return False
+        alike |= over_numbers or cell in below
+    return alike
 
 
 def _refuse_rows_above(grid: Grid, number: int) -> None:
     """Titles are passed over, but a row like those under the header must not be."""
     header, below = grid[number], grid[number + 1 :]
     for line, row in enumerate(grid[:number], 1):
-        if _filled(row) == _filled(header) > 1 and (
-            not below
-            or any(
-                cell.strip() and cell in other[place : place + 1] for other in below for place, cell in enumerate(row)
-            )
+        if count_filled(row) == count_filled(header) > 1 and (
+            not below or any(cell.strip() in column_of(below, place) for place, cell in enumerate(row))
         ):
             raise InputError(
-                f"line {line} looks like data, but the header is on line {number + 1}. Put the header first."
+                f"line {line} looks like data, but the header is on line {number + 1}. Put the header first, or say "
+                "where it is with --header."
             )
 
 
@@ -132,18 +243,3 @@ def _are_row_names(rows: Grid, width: int) -> bool:
     firsts = [row[0].strip() for row in rows]
     full = all(len(row) == width and row[-1].strip() for row in rows)
     return full and len(set(firsts)) == len(firsts) and all(first.isdigit() for first in firsts)
-
-
-def _starts_with_title(values: Sequence[str]) -> bool:
-    """Whether a lone column starts with a name that is not among the usual ones."""
-    first, rest = values[0], Counter(values[1:])
-    if first in rest or not rest:
-        return False
-    if not first[-1].isdigit() and all(value.lstrip("-").replace(".", "").isdigit() for value in rest):
-        return True
-    if rest.total() >= 10 and min(rest.values()) > 1:
-        raise InputError(
-            f"its first line, {quoted(first)}, could be a header or a label. If it is a header, name it with "
-            "--truth or --pred; if not, put a line that says `label` above it."
-        )
-    return False

@@ -5,14 +5,13 @@ from dataclasses import dataclass
 
 import polars as pl
 
+from holdgate.files.header import Header
 from holdgate.files.options import ReadOptions as ReadOptions
 
 HEAD_ROWS = 200
 BATCH_CELLS = 4_000_000
 # A narrow table counts as this wide, since its few columns may be long text.
 _FEWEST_COLUMNS = 7
-# The name given to the one column of a file that has no header.
-ONLY_COLUMN = "value"
 
 Batches = Callable[[Sequence[str], Collection[str]], Iterator[pl.DataFrame]]
 
@@ -21,11 +20,18 @@ Batches = Callable[[Sequence[str], Collection[str]], Iterator[pl.DataFrame]]
 class Shard:
     """One file or frame. `batches(columns, numbers)` may parse `numbers` early, where that is faster."""
 
-    columns: Sequence[str]
+    # None where each record has its own keys.
+    columns: Sequence[str] | None
     # Called for one shard of a table only, since in Parquet the first rows cost a whole row group.
     head: Callable[[], pl.DataFrame]
     batches: Batches
-    decimal_comma: bool = False
+    # For text and sheets, where it had to be looked for.
+    header: Header | None = None
+    separator: str | None = None
+
+
+def sample_rows(options: ReadOptions) -> int:
+    return HEAD_ROWS + (options.header if isinstance(options.header, int) else 0)
 
 
 def batch_rows(rows: pl.LazyFrame) -> int:
@@ -37,9 +43,9 @@ def batch_rows(rows: pl.LazyFrame) -> int:
     return max(1, BATCH_CELLS // max(_FEWEST_COLUMNS, len(schema) + items))
 
 
-def in_memory(frame: pl.DataFrame) -> Shard:
+def in_memory(frame: pl.DataFrame, header: Header | None = None) -> Shard:
     def batches(columns: Sequence[str], _numbers: Collection[str]) -> Iterator[pl.DataFrame]:
         chosen = frame.select(pl.selectors.by_name(columns))
         return chosen.iter_slices(batch_rows(chosen.lazy()))
 
-    return Shard(frame.columns, lambda: frame.head(HEAD_ROWS), batches)
+    return Shard(frame.columns, lambda: frame.head(HEAD_ROWS), batches, header)

@@ -1,13 +1,12 @@
 """A table, wherever it is: a file, a folder or glob of shards, a frame or an array."""
 
 import csv
-import glob
 import json
 import os
 import zlib
-from collections.abc import Collection, Iterator, Mapping, Sequence
+from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
 from contextlib import contextmanager
-from dataclasses import dataclass
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Any, TypeAlias
 
@@ -16,12 +15,18 @@ import polars as pl
 
 from holdgate.config.names import column_key
 from holdgate.errors import InputError
-from holdgate.files.formats import array_frame, from_frame, read_file, records_frame
-from holdgate.files.shard import ONLY_COLUMN, ReadOptions, Shard
+from holdgate.files.cells import decimal_marks
+from holdgate.files.folders import Listing, list_files, partition_of, valid_text
+from holdgate.files.formats import HEADED_ENDINGS, array_frame, format_of, from_frame, read_file, records_frame
+from holdgate.files.header import ONLY_COLUMN, Header
+from holdgate.files.options import ReadOptions
+from holdgate.files.shard import Shard
 from holdgate.phrases import listed, quoted, suggestion
 
 # A path, a polars or pandas frame or series, columns by name, records, or anything that NumPy takes for an array.
 TableLike: TypeAlias = Any
+
+_MOST_NOTES = 5
 
 
 @dataclass(frozen=True)
@@ -31,6 +36,16 @@ class Table:
     options: ReadOptions
     head: pl.DataFrame
     decimal_comma: bool
+    # What the reader has to tell the user, such as the lines that it passed over.
+    notes: tuple[str, ...] = ()
+    header: Header | None = None
+    separator: str | None = None
+    root: Path | None = None
+    conversions: Mapping[str, Callable[[pl.Series], pl.Series]] = field(default_factory=dict)
+
+    @property
+    def is_numbered(self) -> bool:
+        return self.header is not None and self.header.basis == "numbered"
 
     @property
     def files(self) -> list[Path]:
@@ -60,10 +75,24 @@ class Table:
         self, part: Path | pl.DataFrame, columns: Sequence[str], numbers: Collection[str] = ()
     ) -> Iterator[pl.DataFrame]:
         with _explained(part if isinstance(part, Path) else self.name):
-            shard = _opened(part, self.options)
-            if missing := set(columns).difference(shard.columns):
-                raise InputError(f"it lacks {listed(sorted(missing))}. Give every shard the same columns.")
-            yield from (batch for batch in shard.batches(columns, numbers) if batch.height)
+            shard = _opened(part, self.options, self.root)
+            if shard.columns is not None:
+                if missing := set(columns).difference(shard.columns):
+                    raise InputError(f"it lacks {listed(sorted(missing))}. Give every shard the same columns.")
+                if extra := _more_scores(numbers, set(shard.columns).difference(self.head.columns)):
+                    raise InputError(f"only it has {listed(extra)}. Give every shard the same columns.")
+            for batch in (batch for batch in shard.batches(columns, numbers) if batch.height):
+                converted = [convert(batch[name]) for name, convert in self.conversions.items() if name in columns]
+                yield batch.with_columns(converted) if converted else batch
+
+    def holds_throughout(self, columns: Sequence[str], test: Callable[[pl.DataFrame], bool]) -> bool:
+        """Whether every batch passes a test. The file is read only if its first rows do."""
+        return test(self.head) and all(map(test, self.batches(columns)))
+
+    def converting(self, column: str, convert: Callable[[pl.Series], pl.Series]) -> "Table":
+        with _explained(self.name):
+            head = self.head.with_columns(convert(self.head[column]))
+        return replace(self, head=head, conversions={**self.conversions, column: convert})
 
 
 def open_table(source: TableLike, options: ReadOptions, name: str = "the table") -> Table:
@@ -74,37 +103,66 @@ def open_table(source: TableLike, options: ReadOptions, name: str = "the table")
         raise InputError(f"--encoding {options.encoding} is unknown. Try gbk, cp1252 or utf-16.") from error
     parts: tuple[Path | pl.DataFrame, ...]
     if isinstance(source, str | os.PathLike):
-        name = os.fspath(source)
-        parts = tuple(_files(name))
+        name = valid_text(os.fspath(source))
+        try:
+            listing = list_files(os.fspath(source))
+        except OSError as error:
+            raise InputError(f"{valid_text(error.filename)} cannot be read: {error.strerror}. Check it.") from error
+        parts = tuple(listing.files)
     else:
         with _explained(name):
-            parts = (_frame(source),)
+            listing, parts = Listing([]), (_frame(source),)
+    table, notes = None, list(listing.notes)
     for part in parts:
         with _explained(part if isinstance(part, Path) else name):
-            shard = _opened(part, options)
-            head = shard.head()
-        if head.height:
-            return Table(name, parts, options, head, shard.decimal_comma)
-    raise InputError(f"{name} has no rows. Write it again, with one row for each example.")
+            if table and isinstance(part, Path) and format_of(part, options) not in HEADED_ENDINGS:
+                continue
+            shard = _opened(part, options, listing.root)
+            notes += [f"{valid_text(part)}: {note}" for note in (shard.header.notes if shard.header else ())]
+            if table is None and (head := shard.head()).height:
+                commas = shard.separator not in (None, ",") and decimal_marks(head) != {"."}
+                table = Table(name, parts, options, head, commas, (), shard.header, shard.separator, listing.root)
+    if table is None:
+        raise InputError(f"{name} has no rows. Write it again, with one row for each example.")
+    if len(notes) > _MOST_NOTES:
+        notes[_MOST_NOTES:] = [f"{name}: lines were passed over in {len(notes) - _MOST_NOTES:,} more places."]
+    return replace(table, notes=tuple(notes))
 
 
-def _opened(part: Path | pl.DataFrame, options: ReadOptions) -> Shard:
-    return read_file(part, options) if isinstance(part, Path) else from_frame(part)
+def refuse_unused_options(tables: Sequence[Table]) -> None:
+    """--header and --format each spare some files, but must apply to one."""
+    options, names = tables[0].options, listed([table.name for table in tables])
+    if options.header is not None and not any(t.header and t.header.basis in ("stated", "numbered") for t in tables):
+        raise InputError(
+            f"--header {options.header} does not apply: the columns of {names} already have names. Drop it."
+        )
+    formats = (format_of(file, options) for table in tables for file in table.files)
+    if options.format is not None and f".{options.format}" not in formats:
+        raise InputError(f"--format {options.format} does not fit {names}. Drop it, or correct the file's ending.")
 
 
-def _files(name: str) -> list[Path]:
-    path = Path(name)
-    if path.is_dir():
-        # Spark and its kin leave _SUCCESS and .crc files beside their shards.
-        below = [file.relative_to(path) for file in path.rglob("*") if file.is_file()]
-        found = [path / file for file in below if not any(part.startswith((".", "_")) for part in file.parts)]
-    elif path.exists():
-        found = [path]
-    else:
-        found = [Path(match) for match in glob.glob(name, recursive=True) if Path(match).is_file()]  # noqa: PTH207
-    if not found:
-        raise InputError(f"{name}: no such file, and no shards there. Check the path.")
-    return sorted(found)
+def _more_scores(scores: Collection[str], others: Collection[str]) -> list[str]:
+    prefix = os.path.commonprefix(list(scores))  # noqa: RUF071 (these are no paths)
+    return sorted(column for column in others if prefix and column.startswith(prefix))
+
+
+def _opened(part: Path | pl.DataFrame, options: ReadOptions, root: Path | None) -> Shard:
+    if not isinstance(part, Path):
+        return from_frame(part)
+    shard = read_file(part, options)
+    if not (partition := partition_of(part, root)):
+        return shard
+    own = list(shard.head().columns if shard.columns is None else shard.columns)
+    constants = {name: pl.lit(value, pl.String) for name, value in partition.items() if name not in own}
+
+    def batches(columns: Sequence[str], numbers: Collection[str]) -> Iterator[pl.DataFrame]:
+        # Some column must be read, to tell how many rows there are.
+        for batch in shard.batches([name for name in columns if name not in constants] or own[:1], numbers):
+            yield batch.with_columns(**constants).select(pl.selectors.by_name(columns))
+
+    return replace(
+        shard, columns=[*own, *constants], head=lambda: shard.head().with_columns(**constants), batches=batches
+    )
 
 
 def _frame(source: Any) -> pl.DataFrame:
@@ -131,6 +189,7 @@ def _frame(source: Any) -> pl.DataFrame:
 @contextmanager
 def _explained(place: object) -> Iterator[None]:
     """Turn whatever a parser raises into an error that names the file."""
+    place = valid_text(place)
     try:
         yield
     except InputError as error:

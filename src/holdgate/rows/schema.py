@@ -9,6 +9,7 @@ from numpy.typing import NDArray
 
 from holdgate.columns.layout import Layout, Source
 from holdgate.columns.scores import ranked
+from holdgate.columns.threshold import cuts_probabilities
 from holdgate.files.cells import as_ids, as_integer_ids, as_matrix, as_numbers, as_text
 
 ID = "id"
@@ -48,14 +49,16 @@ def score_matrix(layout: Layout, source: Source, batch: pl.DataFrame) -> NDArray
 
 def unusable(layout: Layout, matrix: NDArray[np.floating]) -> NDArray[np.bool_]:
     """Rows with a NaN, or an infinity other than the log of zero, or a probability outside 0 to 1."""
-    if layout.threshold is not None:
+    if cuts_probabilities(layout.threshold):
         return np.asarray(~((matrix >= 0) & (matrix <= 1)).all(axis=1))
     return np.asarray(~np.isfinite(matrix.max(axis=1)))
 
 
 def unusable_fault(layout: Layout) -> str:
     """What is wrong with a row that `unusable` marks."""
-    return "is empty, NaN, infinite or not a number" if layout.threshold is None else "is not a probability from 0 to 1"
+    if cuts_probabilities(layout.threshold):
+        return "is not a probability from 0 to 1"
+    return "is empty, NaN, infinite or not a number"
 
 
 def narrowed(layout: Layout, source: Source, batch: pl.DataFrame) -> pl.DataFrame:
@@ -96,7 +99,8 @@ def _predictions(layout: Layout, source: Source, batch: pl.DataFrame) -> dict[st
             above = probability >= probability.dtype.type(layout.threshold)
             guesses = [pl.Series(layout.outcomes).gather(above.astype(np.uint32))]
             ranking = ranking if source.scores else guesses
-            extra[CONFIDENCE] = pl.Series(np.where(above, probability, 1 - probability), dtype=pl.Float64)
+            against = 1 - probability if cuts_probabilities(layout.threshold) else -probability
+            extra[CONFIDENCE] = pl.Series(np.where(above, probability, against), dtype=pl.Float64)
     if source.role == "baseline":
         extra = {name: values for name, values in extra.items() if name == UNUSABLE}
     # With fewer classes than k, the last guess repeats, and changes no rank.

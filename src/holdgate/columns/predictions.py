@@ -1,0 +1,243 @@
+"""Which columns hold a model's predictions: labels, scores, or one number that a threshold cuts."""
+
+from collections.abc import Collection
+from dataclasses import replace
+
+import numpy as np
+import polars as pl
+
+from holdgate.columns.scores import KnownClasses, Scores, find_scores
+from holdgate.columns.source import Source, usual_column
+from holdgate.columns.threshold import check_threshold, cuts_probabilities, holds_labels
+from holdgate.config.names import column_key
+from holdgate.config.params import Params
+from holdgate.errors import InputError
+from holdgate.files.cells import as_ids, as_labels, as_numbers, is_list
+from holdgate.files.header import PREDICTION_NAMES, PROBABILITY_NAMES, TRUTH_NAMES
+from holdgate.phrases import counted, listed, quoted
+
+# Taken only where no column has a usual name, and this one holds classes.
+_DECISION_NAMES = ("predict", "decision", "y_hat", "yhat", "response")
+_CONFIDENCE_NAMES = ("confidence", *PROBABILITY_NAMES)
+_FEWEST_ROWS_OF_A_FEATURE = 20
+
+
+def with_predictions(source: Source, labelled: Source, params: Params) -> tuple[Source, list[str]]:
+    """The source with its guesses and scores, and any warnings about the choice."""
+    table, known = source.table, _known_classes(labelled, params.classes)
+    named = _named(source, params)
+    if source.truth and source.truth in named:
+        raise InputError(f"{table.name}: {quoted(source.truth)} cannot be both the truth and the prediction.")
+    if params.threshold is None:
+        source, warnings = _as_decided(replace(source, guesses=named), labelled, known, params)
+    else:
+        source, warnings = _to_be_cut(replace(source, guesses=named), labelled, known, params)
+    if not source.scores and (max(params.top_k, default=0) > len(source.guesses) or params.scores is not None):
+        raise InputError(
+            f"{table.name} has no scores and {counted(len(source.guesses), 'ranked guess')} a row, which is not "
+            "enough for top-k. Add a score column for each class, or repeat --pred for each rank."
+        )
+    return source, warnings
+
+
+def probabilities_problem(
+    source: Source, guessed: Collection[str], true: Collection[str], declared: tuple[str, ...]
+) -> str | None:
+    def fractions(labels: Collection[str]) -> pl.DataFrame:
+        text = pl.Series(sorted(labels), dtype=pl.String)
+        frame = pl.DataFrame({"text": text, "number": as_numbers(text, source.table.decimal_comma).fill_nan(None)})
+        return frame.filter(pl.col("number") != pl.col("number").round())
+
+    strange = fractions(set(guessed).difference(declared))
+    if not source.guesses or strange.is_empty() or not fractions(true).is_empty():
+        return None
+    kind, cut = ("probabilities", 0.5) if strange["number"].is_between(0, 1).all() else ("logits or scores", 0)
+    return (
+        f"{source.table.name}: {quoted(source.guesses[0])} holds {kind} ({listed(strange['text'], 3)}) where "
+        f"labels belong. Add --threshold, such as {cut}, to predict class 1, or the second of --classes, at or "
+        "above that value."
+    )
+
+
+def _named(source: Source, params: Params) -> tuple[str, ...]:
+    table = source.table
+    if source.role == "baseline" and not all(map(table.find, params.pred)):
+        return ()
+    if params.threshold is not None and len(params.pred) > 1:
+        raise InputError("--threshold takes one column of probabilities. Give --pred once.")
+    return tuple(table.require(name, "--pred") for name in params.pred)
+
+
+def _with_scores(source: Source, known: KnownClasses, params: Params) -> Source:
+    table = source.table
+    lists = [column for column in source.guesses if is_list(table.head[column])]
+    source = replace(source, guesses=tuple(column for column in source.guesses if column not in lists))
+    needed = not source.guesses or max(params.top_k, default=0) > len(source.guesses) or params.scores is not None
+    if not needed and (len(source.guesses) > 1 or params.threshold is not None):
+        return source
+    # The numbers of columns that have no header are no classes.
+    free = [column for column in source.free if not table.is_numbered or is_list(table.head[column])]
+    choice = params.scores or (lists[0] if lists and params.pred else None)
+    return replace(source, scores=find_scores(table, free, known, choice, needed=needed))
+
+
+def _as_decided(source: Source, labelled: Source, known: KnownClasses, params: Params) -> tuple[Source, list[str]]:
+    is_stated = bool(source.guesses) or params.scores is not None
+    if not source.guesses and (column := _decision(source, labelled, known, is_stated=is_stated)):
+        source = replace(source, guesses=(column,))
+    source = _with_scores(source, known, params)
+    if source.scores and not source.guesses:
+        return source, [] if is_stated else _refuse_rivals(source, source.scores, labelled, known)
+    source = replace(source, guesses=source.guesses or (_submitted(source, labelled, known),))
+    guessed = as_labels(source.table.head[source.guesses[0]].unique()).drop_nulls()
+    if problem := probabilities_problem(source, set(guessed), known.sampled, known.declared):
+        raise InputError(problem)
+    return source, []
+
+
+def _to_be_cut(source: Source, labelled: Source, known: KnownClasses, params: Params) -> tuple[Source, list[str]]:
+    table, threshold = source.table, params.threshold or 0
+    decisions = [c for c in source.free if column_key(c) in (*PREDICTION_NAMES, *_DECISION_NAMES)]
+    decisions = [c for c in decisions if not is_list(table.head[c]) and holds_labels(table, c, known)]
+    if not source.guesses and params.scores is None:
+        free = [column for column in source.free if column not in decisions]
+        usual = usual_column(table, free, PROBABILITY_NAMES, "--pred")
+        usual = usual or usual_column(table, free, PREDICTION_NAMES, "--pred")
+        source = replace(source, guesses=(usual,) if usual else ())
+    source = _with_scores(source, known, params)
+    if not source.guesses and not source.scores:
+        source = replace(source, guesses=(decisions[0] if decisions else _submitted(source, labelled, known),))
+    if source.guesses and holds_labels(table, source.guesses[0], known):
+        said = f"{table.name}: {quoted(source.guesses[0])} holds labels, which --threshold cannot change."
+        # An older model may have left only its decisions, and any cut between 0 and 1 keeps those as they are.
+        if source.role == "baseline" and cuts_probabilities(threshold):
+            return source, [f"{said} The baseline is judged by those labels."]
+        raise InputError(f"{said} Name the probability of the second class with --pred, or drop --threshold.")
+    if not decisions and not params.scores and _is_winner_and_confidence(source, labelled):
+        winner = quoted(_like_the_truth(source, labelled)[0])
+        if column_key(next(iter(source.guesses), "")) in _CONFIDENCE_NAMES:
+            raise InputError(
+                f"{table.name}: {quoted(source.guesses[0])} is the confidence in {winner}, whichever class that is, "
+                f"so --threshold cannot cut it. Drop --threshold, and give --pred {winner}."
+            )
+    check_threshold(source, threshold, known.declared, next(iter(decisions), None))
+    return source, []
+
+
+def _decision(source: Source, labelled: Source, known: KnownClasses, *, is_stated: bool) -> str | None:
+    table = source.table
+    if (usual := usual_column(table, source.free, PREDICTION_NAMES, "--pred")) or is_stated:
+        return usual
+    # In R, `response` is the prediction only beside the truth. Alone, it may be the truth.
+    has_truth = source.truth or _like_the_truth(source, labelled)
+    names = [name for name in _DECISION_NAMES if has_truth or name != "response"]
+    own = [c for c in _own(source, labelled) if column_key(c) in names and _could_decide(source, c, known, ())]
+    return usual_column(table, own, names, "--pred")
+
+
+def _own(source: Source, labelled: Source) -> list[str]:
+    """The free columns that were not copied from the labels."""
+    copied = _like_the_truth(source, labelled)
+    return [c for c in source.free if c not in copied and (source.truth or not labelled.table.find(c))]
+
+
+def _like_the_truth(source: Source, labelled: Source) -> list[str]:
+    names = () if source.truth else (column_key(labelled.truth or ""), *TRUTH_NAMES)
+    return [column for column in source.free if column_key(column) in names]
+
+
+def _could_decide(source: Source, column: str, known: KnownClasses, scored: Collection[str]) -> bool:
+    """Whether most of a column's cells are classes. The rest may be abstentions, or classes not yet seen."""
+    cells = source.table.head[column]
+    if cells.dtype.is_nested():
+        return False
+    classes = [name.casefold() for name in (*known.declared, *known.sampled, *scored)]
+    labels = as_labels(cells, known.declared).str.to_lowercase()
+    numbers = as_numbers(cells, source.table.decimal_comma).fill_nan(None)
+    return bool(2 * labels.is_in(classes).sum() >= len(cells) and not (numbers % 1).sum())
+
+
+def _refuse_rivals(source: Source, scores: Scores, labelled: Source, known: KnownClasses) -> list[str]:
+    """Guessed scores must not win over a column that may hold the model's real decisions."""
+    table, warnings = source.table, []
+    for column in [c for c in _own(source, labelled) if _could_decide(source, c, known, scores.classes)]:
+
+        def agree(rows: pl.DataFrame, column: str = column) -> bool:
+            best = pl.Series(scores.classes).gather(scores.matrix(table, rows).argmax(axis=1))
+            return as_labels(rows[column], known.declared).equals(best)
+
+        if _is_feature(source, scores, column, known):
+            warnings.append(
+                f"{table.name} is judged by its highest scores. If {quoted(column)} holds the model's decisions, "
+                "name it with --pred."
+            )
+        elif not table.holds_throughout([column, *scores.columns], agree):
+            raise InputError(
+                f"{table.name}: the predictions could be {quoted(column)} or the highest of "
+                f"{listed(scores.columns, 3)}, and these differ. Choose with --pred {quoted(column)} or {scores.flag}."
+            )
+    return warnings[:1]
+
+
+def _is_feature(source: Source, scores: Scores, column: str, known: KnownClasses) -> bool:
+    """Whether a column of numbers, such as a 0/1 flag, varies without following the scores."""
+    head = source.table.head
+    labels = as_labels(head[column], known.declared).fill_null("")
+    if head.height < _FEWEST_ROWS_OF_A_FEATURE or as_numbers(head[column]).count() < head[column].count():
+        return False
+    matrix, wins = scores.matrix(source.table, head), []
+    for place, name in enumerate(scores.classes):
+        if 0 < (chosen := (labels == name).to_numpy()).sum() < head.height:
+            wins.append(np.mean(matrix[chosen, place][:, None] >= matrix[~chosen, place]))
+    return bool(wins) and bool(np.mean(wins) < 0.8)
+
+
+def _submitted(source: Source, labelled: Source, known: KnownClasses) -> str:
+    """The prediction in a submission, which calls it what the solution calls the truth."""
+    table, free, alike = source.table, source.free, _like_the_truth(source, labelled)
+    if source.truth is None:
+        # Beside other columns, `label` may be a copy of the truth, which would score as perfect.
+        if len(free) == 1 or (len(alike) == 1 and not _own(source, labelled)):
+            return (alike or free)[0]
+        if len(_own(source, labelled)) == 1 and _is_winner_and_confidence(source, labelled, len(known.sampled)):
+            return alike[0]
+    if alike:
+        raise InputError(
+            f"{table.name}: {quoted(alike[0])} could be the predictions or a copy of the truth. Its columns are "
+            f"{listed(table.head.columns, 20)}. Name the predictions with --pred."
+        )
+    raise InputError(
+        f"{table.name}: no column has a usual name for the predictions, such as prediction or y_pred, and no "
+        f"scores are named after the classes. Its columns are {listed(table.head.columns, 20)}. Name one with "
+        "--pred (and --threshold for a probability), or list the classes that the scores stand for with --classes."
+    )
+
+
+def _is_winner_and_confidence(source: Source, labelled: Source, classes: int = 2) -> bool:
+    """`label` and `score`, as Hugging Face's pipelines write them: the label is no copy, and the score a winner's."""
+    head, alike = source.table.head, _like_the_truth(source, labelled)
+    confidences = [column for column in head.columns if column_key(column) in _CONFIDENCE_NAMES]
+    if len(alike) != 1 or len(confidences) != 1:
+        return False
+    least = 1 / max(2, classes, head[alike[0]].n_unique())
+    if not as_numbers(head[confidences[0]], source.table.decimal_comma).fill_null(0).is_between(least, 1).all():
+        return False
+
+    def keyed(one: Source, column: str) -> dict[object, str]:
+        rows = one.table.head
+        keys = as_ids(rows[one.id]) if source.id and labelled.id and one.id else range(rows.height)
+        return dict(zip(keys, as_labels(rows[column]), strict=True))
+
+    ours, true = keyed(source, alike[0]), keyed(labelled, labelled.truth or "")
+    return bool({*ours.values()} & {*true.values()}) and any(
+        true.get(key, label) != label for key, label in ours.items()
+    )
+
+
+def _known_classes(labelled: Source, declared: tuple[str, ...]) -> KnownClasses:
+    table, truth = labelled.table, labelled.truth or ""
+
+    def distinct(frame: pl.DataFrame) -> set[str]:
+        return set(as_labels(frame[truth].unique(), declared).drop_nulls())
+
+    return KnownClasses(declared, distinct(table.head), lambda: set().union(*map(distinct, table.batches([truth]))))

@@ -1,0 +1,123 @@
+"""What `--threshold` cuts: the probability or logit of the second class, and never a label."""
+
+import re
+from collections.abc import Callable
+
+import numpy as np
+import polars as pl
+
+from holdgate.columns.scores import KnownClasses, is_usual_prefix, sum_to_one
+from holdgate.columns.source import Source
+from holdgate.config.names import column_key
+from holdgate.errors import InputError
+from holdgate.files.cells import as_labels, as_matrix, as_numbers, as_text, is_numeric
+from holdgate.files.table import Table
+from holdgate.phrases import counted, listed, quoted
+
+
+def outcomes_of(classes: tuple[str, ...]) -> tuple[str, ...]:
+    return classes or ("0", "1")
+
+
+def cuts_probabilities(threshold: float | None) -> bool:
+    """Any other threshold cuts logits or margins."""
+    return threshold is not None and 0 < threshold <= 1
+
+
+def holds_labels(table: Table, column: str, known: KnownClasses) -> bool:
+    """Whether a column holds decisions. A tree's probabilities may all be 0.0 or 1.0, which only the name tells."""
+    cells = table.head[column]
+    if not is_numeric(cells, table.decimal_comma):
+        return bool(cells.count())
+    if re.search("prob|score", column_key(column)) and as_text(cells).str.contains("[.,]").any():
+        return False
+    hard = as_numbers(pl.Series(["-1", "0", "1", *known.declared, *known.sampled])).drop_nulls().implode()
+    return table.holds_throughout(
+        [column], lambda rows: as_numbers(rows[column], table.decimal_comma).cast(pl.Float64).is_in(hard).all()
+    )
+
+
+def check_threshold(source: Source, threshold: float, classes: tuple[str, ...], decision: str | None) -> None:
+    """Refuse a threshold that would cut something other than it seems to. `decision` is a column of labels."""
+    table, outcomes = source.table, outcomes_of(classes)
+    if source.guesses:
+        columns, width = source.guesses, 1
+        _refuse_first_class(table, columns[0], outcomes)
+        if decision:
+            _refuse_contradiction(table, columns[0], decision, outcomes)
+    else:
+        assert source.scores
+        columns, width = source.scores.columns, len(source.scores.classes)
+        if width != 2:
+            raise InputError(
+                f"--threshold needs two classes, but {table.name} has {counted(width, 'score')} a row. Drop it."
+            )
+        if set(source.scores.classes) != set(outcomes):
+            raise InputError(
+                f"{table.name} scores {listed(source.scores.classes)}, and --threshold must know which it is about. "
+                "List both in --classes, with that class second."
+            )
+
+    def are_probabilities(rows: pl.DataFrame) -> bool:
+        matrix = as_matrix(rows, columns, width, table.decimal_comma)
+        return not ((matrix < 0) | (matrix > 1)).any()
+
+    if cuts_probabilities(threshold) and (as_matrix(table.head, columns, width, table.decimal_comma) < 0).any():
+        raise InputError(
+            f"{table.name}: {listed(columns)} goes below 0, so it is not a probability from 0 to 1. For logits or "
+            "margins, give --threshold 0, or one below 0 or above 1; or write probabilities."
+        )
+    if not 0 <= threshold <= 1 and table.holds_throughout(columns, are_probabilities):
+        percent = f"For {threshold:g}%, write {threshold / 100:g}." if 1 < threshold <= 100 else "Give one from 0 to 1."
+        raise InputError(f"--threshold is {threshold:g}, but {table.name} holds probabilities. {percent}")
+
+
+def _refuse_first_class(table: Table, column: str, outcomes: tuple[str, ...]) -> None:
+    key = column_key(column).rstrip(")]")
+    endings = {"0": 0, "1": 1} if not any(map(str.isdigit, outcomes)) else {}
+    endings |= {column_key(name): place for place, name in enumerate(outcomes)}
+    # The longest, since `not_spam` ends with `spam`.
+    ending = max(filter(_ends(key), endings), key=len, default=None)
+    if ending is None or endings[ending]:
+        return
+    prefix = key.removesuffix(ending)
+    others = [prefix + name for name, place in endings.items() if place]
+    pair = [column, *(c for c in table.head.columns if column_key(c).rstrip(")]") in others)][:2]
+    # `fold_0` is no class's probability, and nor is `pred_0` beside a `pred_1` of another model.
+    if ending.isdigit() and not (
+        sum_to_one(as_matrix(table.head, pair, 2, table.decimal_comma)) if pair[1:] else is_usual_prefix(prefix or "p")
+    ):
+        return
+    fix = f"Give --pred {quoted(pair[1])}" if pair[1:] else "Give the probability of that class"
+    swap = "" if ending.isdigit() and ending not in outcomes else f", or --classes {quoted(','.join(outcomes[::-1]))}"
+    raise InputError(
+        f"{table.name}: {quoted(column)} is named after {quoted(outcomes[0])}, but --threshold is about the second "
+        f"class, {quoted(outcomes[1])}. {fix}{swap}."
+    )
+
+
+def _ends(key: str) -> Callable[[str], bool]:
+    def is_ending(name: str) -> bool:
+        edge = "(?<![0-9])" if name.isdigit() else r"(?<![^\W_])"
+        return bool(name and re.search(f"{edge}{re.escape(name)}$", key))
+
+    return is_ending
+
+
+def _refuse_contradiction(table: Table, column: str, decision: str, outcomes: tuple[str, ...]) -> None:
+    """The file's own decisions show a column to be the winner's confidence, or the first class's probability."""
+    values = as_numbers(table.head[column], table.decimal_comma).to_numpy()
+    decided = as_labels(table.head[decision], outcomes).fill_null("")
+    low, high = (values[(decided == name).to_numpy() & np.isfinite(values)] for name in outcomes)
+    if not len(low):
+        return
+    is_confidence = low.min() >= 0.5 and low.max() <= 1 and (not len(high) or 0.5 <= high.min() < low.max())
+    if is_confidence and not len(high):
+        # A model that never says the second class may only have a high threshold of its own.
+        is_confidence = low.mean() > 0.75
+    if is_confidence or (len(high) and low.min() > high.max()):
+        raise InputError(
+            f"{table.name}: {quoted(column)} is high where {quoted(decision)} says {quoted(outcomes[0])}, so it is "
+            f"not the probability of {quoted(outcomes[1])} that --threshold cuts. Write that probability, or drop "
+            f"--threshold and give --pred {quoted(decision)}."
+        )
