@@ -33,7 +33,7 @@ def test_a_decision_that_leaves_the_scores_late_is_seen():
 def test_a_flag_among_the_features_is_told_from_a_decision():
     score = np.linspace(0.01, 0.99, 40)
     columns = {"label": (score > 0.5) * 1, "p0": 1 - score, "p1": score}
-    assert accuracy(table(**columns, member=[0, 1] * 20)) == 1
+    assert accuracy(table(**columns, member=[0, 1] * 20, fold=[0] * 40)) == 1
     assert "--pred 'alarm'" in refusal(table(**columns, alarm=(score > 0.9) * 1))
 
 
@@ -114,3 +114,8 @@ def test_rows_that_fall_out_of_order_late_are_not_matched_by_position():
 
 def test_id_none_lets_ids_repeat():
     assert accuracy(write("p.csv", "id,label,pred\n1,a,a\n1,a,b\n"), "--id", "none") == 0.5
+
+
+def test_the_scores_of_a_file_that_is_sorted_by_class():
+    true = np.repeat(np.arange(30), 100)
+    assert accuracy(table(label=true, **{f"p_{name}": (true == name) * 1.0 for name in range(30)})) == 1

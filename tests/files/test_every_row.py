@@ -139,3 +139,9 @@ def test_a_name_that_is_not_utf_8(form):
     name = Path(f"p.{ending}").rename(os.fsdecode(b"caf\xe9." + ending.encode()))
     assert open_table(name, ReadOptions()).name == f"caf\\xe9.{ending}"
     assert rows_in(name) == 2
+
+
+def test_a_row_of_totals_is_no_example():
+    pl.read_csv(write("p.csv", "id,label,pred\n1,1,1\n2,1,0\n3,0,1\nTotal,2,2\n")).write_excel("p.xlsx")
+    assert all("totals of the others" in refusal(name) for name in ("p.csv", "p.xlsx"))
+    assert rows_in(write("p.csv", "label,p_tax,p_total\ntax,.9,.1\ntax,.8,.2\ntotal,.2,.8\n")) == 3

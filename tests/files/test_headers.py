@@ -83,8 +83,9 @@ def test_the_matrices_of_numpy(ending, delimiter):
     assert scored(f"p.{ending}", "--labels", f"l.{ending}") == (3, 2)
 
 
-def test_a_header_of_numbers_names_the_classes():
-    assert scored(write("p.csv", "2,1\n.8,.2\n.3,.7\n"), "--labels", write("l.txt", "2\n1\n")) == (2, 2)
+@pytest.mark.parametrize("header", ["2,1", "2.0,1.0"])
+def test_a_header_of_numbers_names_the_classes(header):
+    assert scored(write("p.csv", f"{header}\n.8,.2\n.3,.7\n"), "--labels", write("l.txt", "2\n1\n")) == (2, 2)
 
 
 @pytest.mark.parametrize("labels", ["l.txt", "l.csv", "l.parquet"])
@@ -96,9 +97,10 @@ def test_a_table_without_a_header_needs_the_flag(labels):
     assert scored(*files, "--header", "none") == (3, 2)
 
 
-def test_a_data_set_without_a_header_loses_no_row():
+@pytest.mark.parametrize("content", ["fine day,up\nbad tea,down\ngood tea,up\n", "5,3.6,fir\n4.9,3.1,yew\n"])
+def test_a_data_set_without_a_header_loses_no_row(content):
     with pytest.raises(holdgate.InputError, match="--header none"):
-        holdgate.read_table(write("d.csv", "fine day,up\nbad tea,down\ngood tea,up\n"))
+        holdgate.read_table(write("d.csv", content))
 
 
 @pytest.mark.parametrize("titles", [2, 250])

@@ -80,8 +80,8 @@ def _mismatch(layout: Layout, source: Source, true: Collection[str], guessed: Co
             for name in respelt[:5]
         ]
     is_guess = source.table.header is not None and source.table.header.basis == "found"
-    # pandas calls a series with no name 0.
-    if is_guess and any(name in guessed and name != "0" for name in source.guesses[:1]) and labels.truth in true:
+    # pandas numbers the columns that have no names.
+    if is_guess and any(name in guessed and not name.isdigit() for name in source.guesses[:1]) and labels.truth in true:
         return [
             f"{place} has its header again among the rows, as joined files do. Remove the extra header; or give "
             "--header 1 if that is also a class, or --header none if the first line is no header."

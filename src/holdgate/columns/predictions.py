@@ -1,5 +1,6 @@
 """Which columns hold a model's predictions: labels, scores, or one number that a threshold cuts."""
 
+import re
 from collections.abc import Collection
 from dataclasses import replace
 
@@ -12,13 +13,14 @@ from holdgate.columns.threshold import check_threshold, cuts_probabilities, hold
 from holdgate.config.names import column_key
 from holdgate.config.params import Params
 from holdgate.errors import InputError
-from holdgate.files.cells import as_ids, as_labels, as_numbers, is_list
+from holdgate.files.cells import as_ids, as_labels, as_numbers, is_list, is_numeric
 from holdgate.files.header import PREDICTION_NAMES, PROBABILITY_NAMES, TRUTH_NAMES
 from holdgate.phrases import counted, listed, quoted
 
 # Taken only where no column has a usual name, and this one holds classes.
 _DECISION_NAMES = ("predict", "decision", "y_hat", "yhat", "response")
 _CONFIDENCE_NAMES = ("confidence", *PROBABILITY_NAMES)
+_BOOKKEEPING = re.compile(r"(^|_)(fold|epoch|seed|split|run|repeat|batch|weight)(_id|_idx|_index)?$")
 _FEWEST_ROWS_OF_A_FEATURE = 20
 
 
@@ -149,7 +151,7 @@ def _like_the_truth(source: Source, labelled: Source) -> list[str]:
 def _could_decide(source: Source, column: str, known: KnownClasses, scored: Collection[str]) -> bool:
     """Whether most of a column's cells are classes. The rest may be abstentions, or classes not yet seen."""
     cells = source.table.head[column]
-    if cells.dtype.is_nested():
+    if cells.dtype.is_nested() or (_BOOKKEEPING.search(column_key(column)) and is_numeric(cells)):
         return False
     classes = [name.casefold() for name in (*known.declared, *known.sampled, *scored)]
     labels = as_labels(cells, known.declared).str.to_lowercase()

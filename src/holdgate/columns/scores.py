@@ -148,8 +148,10 @@ def _prefix(table: Table, columns: Sequence[str], labels: set[str], declared: tu
     if most < min(2, len(labels)) or not most:
         return None
     best = [prefix for prefix, times in named.items() if times == most]
-    # `p` and `p-` name the same columns.
+    # `p` and `p-` name the same columns, and those of `p_1`, such as `p_10`, are among those of `p_`.
     best = [one for one in best if not any(other != one and other.rstrip("-") == one for other in best)]
+    stems = {one: one.rstrip("0123456789") for one in best}
+    best = [one for one in best if stems[one] == one or stems[one] not in best]
     if len(best) > 1:
         raise InputError(
             f"{table.name}: the scores could be the columns that start with {listed(best)}. "

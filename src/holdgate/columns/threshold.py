@@ -1,7 +1,7 @@
 """What `--threshold` cuts: the probability or logit of the second class, and never a label."""
 
 import re
-from collections.abc import Callable
+from collections.abc import Collection
 
 import numpy as np
 import polars as pl
@@ -73,16 +73,16 @@ def check_threshold(source: Source, threshold: float, classes: tuple[str, ...], 
 
 
 def _refuse_first_class(table: Table, column: str, outcomes: tuple[str, ...]) -> None:
-    key = column_key(column).rstrip(")]")
     endings = {"0": 0, "1": 1} if not any(map(str.isdigit, outcomes)) else {}
     endings |= {column_key(name): place for place, name in enumerate(outcomes)}
+    key = _class_last(column, endings)
     # The longest, since `not_spam` ends with `spam`.
-    ending = max(filter(_ends(key), endings), key=len, default=None)
+    ending = max((name for name in endings if _ends_with(key, name)), key=len, default=None)
     if ending is None or endings[ending]:
         return
     prefix = key.removesuffix(ending)
     others = [prefix + name for name, place in endings.items() if place]
-    pair = [column, *(c for c in table.head.columns if column_key(c).rstrip(")]") in others)][:2]
+    pair = [column, *(c for c in table.head.columns if _class_last(c, endings) in others)][:2]
     # `fold_0` is no class's probability, and nor is `pred_0` beside a `pred_1` of another model.
     if ending.isdigit() and not (
         sum_to_one(as_matrix(table.head, pair, 2, table.decimal_comma)) if pair[1:] else is_usual_prefix(prefix or "p")
@@ -96,12 +96,16 @@ def _refuse_first_class(table: Table, column: str, outcomes: tuple[str, ...]) ->
     )
 
 
-def _ends(key: str) -> Callable[[str], bool]:
-    def is_ending(name: str) -> bool:
-        edge = "(?<![0-9])" if name.isdigit() else r"(?<![^\W_])"
-        return bool(name and re.search(f"{edge}{re.escape(name)}$", key))
+def _class_last(column: str, classes: Collection[str]) -> str:
+    """`P(spam)` and `spam_prob`, with the class at the very end."""
+    key = column_key(column).rstrip(")]")
+    name, _, kind = key.rpartition("_")
+    return f"{kind}_{name}" if name in classes and is_usual_prefix(kind) else key
 
-    return is_ending
+
+def _ends_with(key: str, name: str) -> bool:
+    edge = "(?<![0-9])" if name.isdigit() else r"(?<![^\W_])"
+    return bool(name and re.search(f"{edge}{re.escape(name)}$", key))
 
 
 def _refuse_contradiction(table: Table, column: str, decision: str, outcomes: tuple[str, ...]) -> None:

@@ -3,6 +3,7 @@
 import csv
 import gzip
 import io
+import math
 import re
 from collections.abc import Collection, Iterator, Sequence
 from dataclasses import dataclass, replace
@@ -15,6 +16,7 @@ import polars as pl
 
 from holdgate.config.inputs import NO_HEADER
 from holdgate.errors import InputError
+from holdgate.files.cells import as_numbers
 from holdgate.files.grid import Grid, is_number, usual_width
 from holdgate.files.header import find_header, is_comment, named_row
 from holdgate.files.options import ReadOptions
@@ -31,6 +33,7 @@ _SEPARATORS = ("\t", ";", ",", "|")
 _NO_SEPARATOR = "\x1f"
 # polars drops the cells beyond the last column that it is asked for, so it is asked for one more.
 _OVERFLOW = "\0overflow"
+_TOTAL = re.compile(r"\s*((grand )?totals?|sum):?\s*", re.IGNORECASE)
 
 
 def open_text(path: Path, encoding: str) -> TextIO:
@@ -61,6 +64,15 @@ def without_blank_rows(frame: pl.DataFrame) -> pl.DataFrame:
     return frame.filter(~pl.all_horizontal(blank(name) for name in frame.columns))
 
 
+def refuse_totals(frame: pl.DataFrame) -> None:
+    """A spreadsheet's last row may add up the others, and the sums of numbered classes look like classes."""
+    if frame.height < 3 or not _TOTAL.fullmatch(str(frame.item(-1, 0))):
+        return
+    for column in (as_numbers(column, decimal_comma=True) for column in frame[:, 1:]):
+        if (total := column[-1]) and math.isclose(total, column[:-1].sum(), rel_tol=1e-3):
+            raise InputError("its last row holds the totals of the others. Remove that row.")
+
+
 @dataclass(frozen=True)
 class _Table:
     path: Path
@@ -80,6 +92,7 @@ class _Table:
                 frame = self._parsed_by_line(block) if frame is None else frame
                 self._refuse_overflow(frame, rows)
                 frame = without_blank_rows(frame.drop(_OVERFLOW))
+                refuse_totals(frame)
                 rows += frame.height
                 yield frame.select(pl.selectors.by_name(columns))
 

@@ -31,6 +31,7 @@ _USUAL_NAMES = frozenset((*TRUTH_NAMES, *PREDICTION_NAMES, *PROBABILITY_NAMES, *
 _ALSO_CLASSES = frozenset(("true", "truth", "gold", "target", "actual", "obs", "score", "id"))
 _OPPOSITES = {"true": "false", "True": "False", "TRUE": "FALSE"}
 _COMMENT = re.compile(r"#+(\s|$)")
+_WHOLE = re.compile(r"-?[0-9]+(\.0)?")
 _MAX_TITLE_ROWS = 30
 
 
@@ -127,7 +128,9 @@ def _known(names: Sequence[str]) -> frozenset[str]:
 
 def _known_names(grid: Grid, number: int, names: Sequence[str]) -> list[str]:
     known, row = _known(names), grid[number]
-    keys = [column_key(_COMMENT.sub("", cell, 1) if len(row) > 1 and cell not in names else cell) for cell in row]
+    keys = list(map(column_key, row))
+    if len(row) > 1 and row[0] not in names:
+        keys[0] = column_key(_COMMENT.sub("", row[0], 1))
     return [key for place, key in enumerate(keys) if key in known and not _recurs(grid, number, place)]
 
 
@@ -173,7 +176,7 @@ def _count_comments(grid: Grid) -> int:
 
 def _lone_header(grid: Grid, names: Sequence[str], expected: bool) -> int | None:
     filled = [number for number in range(_count_comments(grid), len(grid)) if count_filled(grid[number])]
-    first, *rest = values = ["".join(grid[number]).strip() for number in filled]
+    first, *rest = values = [" ".join(grid[number]).strip() for number in filled]
     if expected and first in names:
         return filled[0]
     number = named_row(grid, names)
@@ -211,15 +214,17 @@ def _table_header(grid: Grid, names: Sequence[str]) -> int:
 
 
 def _is_like_data(grid: Grid, number: int) -> bool:
-    """Whether some cell is like those below it, and none is a name over numbers."""
+    """Whether some cell is like those below it, and none is a name or a class over numbers."""
     row, alike = [cell.strip() for cell in grid[number]], False
     # What pandas calls columns that have no names.
     if not row[0] or row == [str(place) for place in range(len(row))]:
         return False
+    numbers = [cell for cell in row if is_number(cell)]
+    could_be_classes = len(numbers) == len({*numbers}) > 1 and all(map(_WHOLE.fullmatch, numbers))
     for place, cell in enumerate(row):
         below = column_of(grid[number + 1 :], place)
         over_numbers = bool(cell and below) and all(map(is_number, below))
-        if over_numbers and (not is_number(cell) or (cell.isdigit() and all("." in value for value in below))):
+        if over_numbers and (not is_number(cell) or (could_be_classes and not all(map(_WHOLE.fullmatch, below)))):
             return False
         alike |= over_numbers or cell in below
     return alike

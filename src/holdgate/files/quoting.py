@@ -40,6 +40,10 @@ def unquoted(cells: pl.Series) -> pl.Series:
     """Cells without the quotes that enclose them whole."""
     if cells.dtype != pl.String or not cells.str.contains('"', literal=True).any():
         return cells
+    # R quotes every word, and the pattern is several times slower than this.
+    inner = cells.str.strip_prefix('"').str.strip_suffix('"')
+    if (cells.str.len_bytes() - inner.str.len_bytes() != 1).all() and not inner.str.contains('"', literal=True).any():
+        return inner
     return cells.str.extract(_QUOTED).str.replace_all('""', '"', literal=True).fill_null(cells)
 
 

@@ -26,6 +26,8 @@ def count_subheaders(grid: Grid, header: int, *, is_stated: bool) -> int:
     while count < 2 and count + 1 < len(rows) and _comes_once(row := rows[count], below := rows[count + 1 :]):
         cells = [cell.strip() for cell in row if cell.strip()]
         are_types = _all_match(_TYPE_OR_UNIT, row) and not any(_all_match(_TYPE_OR_UNIT, r) for r in below[1:])
+        # A lone minus is as often a class.
+        are_types &= {*cells} != {"-"}
         are_over_numbers = _has_word_over_numbers(row, below[1:] or below)
         if not (_all_match(_NO_LABEL, row) or (are_types and are_over_numbers)):
             if (are_types or are_over_numbers) and len(cells) > 1 and not is_stated:

@@ -9,7 +9,7 @@ from xml.etree import ElementTree
 import polars as pl
 
 from holdgate.errors import InputError
-from holdgate.files.delimited import without_blank_rows
+from holdgate.files.delimited import refuse_totals, without_blank_rows
 from holdgate.files.grid import count_filled
 from holdgate.files.header import find_header, named_row
 from holdgate.files.options import ReadOptions
@@ -46,7 +46,9 @@ def read_workbook(path: Path, options: ReadOptions) -> Shard:
             f"{listed(lost)} of the sheet). Mend the formulas and save it again; no row is ever dropped."
         )
     frame = pl.DataFrame(grid[header.first_row :], schema=dict.fromkeys(header.columns, pl.String), orient="row")
-    return in_memory(without_blank_rows(frame), header)
+    frame = without_blank_rows(frame)
+    refuse_totals(frame)
+    return in_memory(frame, header)
 
 
 def _grid(rows: Sequence[Sequence[object]]) -> list[list[str]]:
