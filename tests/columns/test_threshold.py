@@ -63,7 +63,10 @@ def test_a_percentage_is_explained():
     assert accuracy(table(label=[0] * 299 + [1], score=[0.5] * 299 + [70]), "--threshold", 50) == 1
 
 
-@pytest.mark.parametrize(("first", "second"), [(".pred_ham", ".pred_not_ham"), ("P(ham)", "P(not_ham)"), ("p0", "p1"), ("ham_prob", "not_ham_prob")])
+@pytest.mark.parametrize(
+    ("first", "second"),
+    [(".pred_ham", ".pred_not_ham"), ("P(ham)", "P(not_ham)"), ("p0", "p1"), ("ham_prob", "not_ham_prob")],
+)
 def test_the_probability_of_the_first_class_is_not_cut_for_the_second(first, second):
     rows = table(truth="ham not_ham ham", **{first: ".9 .2 .4", second: ".1 .8 .6"})
     flags = ("--threshold", 0.5, "--classes", "ham,not_ham", "--pred")
