@@ -1,5 +1,6 @@
 import sys
 import zipfile
+from contextlib import chdir
 from pathlib import Path
 
 import pytest
@@ -73,3 +74,26 @@ def test_a_project_trains_in_a_folder_of_an_existing_dvc_repository():
     edit("a model/params.yaml", "C: 0.5", "C: 5e-1")
     assert "Fitting linear_svc" in sh("dvc repro train", "a model").out
     assert not Path("a model/.dvc").exists()
+
+
+def test_a_checkout_that_converts_line_ends_leaves_every_stage_up_to_date():
+    sh("git init -q work")
+    with chdir("work"):
+        write("model/.gitattributes", "* text=auto")
+        write("notes.txt", "mine\n")
+        for name, rows in {'my "rows" [1].csv': range(80), "model/held/part.csv": range(80, 120)}.items():
+            write(name, "size,label\n" + "".join(f"{row + row % 2 * 1000},{'ab'[row % 2]}\n" for row in rows))
+        assert cli("init", "model", "--data", 'my "rows" [1].csv', "--test", "model/held").code == 0
+        assert Path("model/.gitattributes").read_text().startswith("* text=auto\n")
+        before = contents()
+        assert (cli("init", "model").code, contents()) == (0, before)
+        sh("dvc repro && git add --all && git commit -qm Train", "model")
+    sh("git clone -q -c core.autocrlf=true work clone && cp -r work/model/.dvc/cache clone/model/.dvc")
+    assert Path("clone/notes.txt").read_bytes() == b"mine\r\n"
+    status = sh("dvc checkout -q && dvc status --json dvc.yaml", "clone/model").json
+    assert status == {"guard": ["always changed"]}
+
+
+def test_the_root_project_has_the_attributes_of_a_new_one():
+    cli("init")
+    assert Path(".gitattributes").read_text() in (ROOT / ".gitattributes").read_text()

@@ -1,6 +1,7 @@
 """The CI workflows, and the requirements that they install."""
 
 import json
+import re
 import shlex
 import sys
 from importlib.metadata import distribution, version
@@ -8,23 +9,51 @@ from pathlib import Path
 
 from jinja2 import Template
 
+from holdgate.errors import InputError
+
+PULL_SCRIPT = "release/pull.py"
 REQUIREMENTS = "release/requirements.txt"
 WORKFLOWS = {"github": ".github/workflows/holdgate.yml", "gitlab": ".gitlab-ci.yml"}
+GITLAB_INCLUDED = ".gitlab/holdgate.yml"
+GITLAB_NOTE = f"""\
+Add this to your .gitlab-ci.yml:
+  include: {{local: {GITLAB_INCLUDED}}}
+Warning: a merge request then gets a pipeline of its own, which alone decides whether it can be merged. Copy `workflow`
+  from that file into yours, or join its rules with those that you have. A job of yours with `rules` or `only` must
+  match merge requests too, or its failure stops no merge."""
+
+_TEMPLATES = Path(__file__).with_name("templates")
+# What each service reads as an expression, a variable or a pattern in a path, however YAML quotes it.
+_NOT_TEXT = {"github": r"\$\{\{|[*?[\\]|^[!# ]| $", "gitlab": r"[$*?[{\\]"}
+_UNPRINTABLE = r"[\x00-\x1f\x7f-\x9f\u2028\u2029\ud800-\udfff]"
 
 
 def workflow(service: str, folder: str) -> str:
     """`folder` is the project's, from the top of the repository."""
-    source = (Path(__file__).with_name("templates") / f"{service}.yml").read_text(encoding="utf-8")
+    if found := re.search(f"{_NOT_TEXT[service]}|{_UNPRINTABLE}", folder):
+        raise InputError(
+            f"The folder {folder!r} has {found[0]!r} in its name, which {WORKFLOWS[service]} cannot hold as text. "
+            "Give the project's folder a name without it."
+        )
+    source = (_TEMPLATES / f"{service}.yml").read_text(encoding="utf-8")
     template: Template = Template(
         source, variable_start_string="<<", variable_end_string=">>", keep_trailing_newline=True
     )
-    # JSON's strings are YAML's too, whatever is in a folder's name.
     return template.render(
-        folder=json.dumps(folder),
-        cd=json.dumps(f"cd {shlex.quote(folder)}"),
-        path=lambda *names: json.dumps("\n".join(f"{folder}/{name}".removeprefix("./") for name in names)),
+        folder=_quoted(folder),
+        cd=_quoted(f"cd -- {shlex.quote(folder)}"),
+        path=lambda *names: _quoted("\n".join(f"{folder}/{name}".removeprefix("./") for name in names)),
         python=f"{sys.version_info.major}.{sys.version_info.minor}",
     )
+
+
+def _quoted(text: str) -> str:
+    """JSON's strings are YAML's too, but for its way of escaping the characters past U+FFFF."""
+    return json.dumps(text, ensure_ascii=False)
+
+
+def pull_script() -> str:
+    return (_TEMPLATES / "pull.py").read_text(encoding="utf-8")
 
 
 def holdgate_source() -> str:

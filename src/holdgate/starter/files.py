@@ -3,6 +3,7 @@
 from pathlib import Path
 
 DIGITS_SCRIPT = "pipeline/digits.py"
+DIGITS_IGNORED = "/data/digits.csv\n"
 # pyproject.toml puts the same files in the wheel.
 PROJECT_FILES = (
     *(".gitignore", "dvc.yaml", "params.yaml", "release/dvc.yaml", "release/baseline/README.md"),

@@ -6,7 +6,7 @@ from collections.abc import Mapping
 from dataclasses import dataclass
 from pathlib import Path
 
-from holdgate.starter.files import DIGITS_SCRIPT
+from holdgate.starter.files import DIGITS_IGNORED, DIGITS_SCRIPT
 
 _STARTER_GATES = """\
 # Modest gates to start with. Raise them to what the product needs, before the first release.
@@ -51,7 +51,7 @@ def for_own_data(files: Mapping[str, str], data: Mapping[str, str], encoding: st
     given = "".join(f"      - ${{data.{key}}}\n" for key in ("path", "validation", "test") if key in data)
     stages = _replaced(files["dvc.yaml"], "  digits", "").replace("stages:\n\n", "stages:\n")
     edited = {"params.yaml": params, "dvc.yaml": stages.replace("      - ${data.path}\n", given)}
-    edited[".gitignore"] = files[".gitignore"].replace("/data/digits.csv\n", "")
+    edited[".gitignore"] = files[".gitignore"].replace(DIGITS_IGNORED, "")
     return {name: edited.get(name, text) for name, text in files.items() if name != DIGITS_SCRIPT}
 
 

@@ -1,4 +1,8 @@
 # A pull request is judged on validation alone. A tag, or a start by hand, runs the release.
+#
+# The pull request job pulls no test rows, unless `prepare`, `split` or `audit` has to run again. Then the runner holds
+# them with their labels, as it always does if the raw data are in git. The remote's credentials can read them too.
+# A pull request from a fork gets no secrets, so the job fails if the DVC remote needs any.
 name: Holdgate
 
 on:
@@ -30,16 +34,12 @@ jobs:
           python-version: "<< python >>"
       - name: Install
         run: pip install -r release/requirements.txt
-      - name: Pull the data
+      - name: Pull what validation needs, and run the stages that changed
         # Give this step the credentials of your DVC remote, under `env`.
-        run: |
-          if [ -n "$(dvc remote list)" ]; then
-            dvc pull --allow-missing
-          fi
+        run: python release/pull.py validate
       - name: Judge the model on validation
-        # The last two commands run even if dvc.lock calls them up to date.
+        # These run even if dvc.lock calls them up to date.
         run: |
-          dvc repro predict
           dvc repro --force --single-item metrics
           dvc repro --force --single-item gate
       - name: Keep the reports
@@ -65,15 +65,7 @@ jobs:
         run: holdgate ledger --shared
       - name: Pull the data and the validated model
         # Give this step the credentials of your DVC remote, under `env`.
-        run: |
-          if [ -n "$(dvc remote list)" ]; then
-            dvc pull --allow-missing
-            if ! dvc status --quiet dvc.yaml; then
-              echo "The model would be trained again. Run dvc repro and dvc push, and commit what changed." >&2
-              dvc status dvc.yaml
-              exit 1
-            fi
-          fi
+        run: python release/pull.py release
       - name: Release
         run: dvc repro release/dvc.yaml
         env:

@@ -2,7 +2,20 @@
 #
 # The release pushes the branch holdgate-ledger with the job's own token. Allow that under
 # Settings > CI/CD > Job token permissions: "Allow Git push requests to the repository".
-# Keep the credentials of your DVC remote in masked CI/CD variables.
+# Keep the credentials of your DVC remote in masked CI/CD variables. A merge request gets no protected ones, and one
+# from a fork gets none at all, so its job fails if the remote needs any.
+#
+# The merge request job pulls no test rows, unless `prepare`, `split` or `audit` has to run again. Then the runner holds
+# them with their labels, as it always does if the raw data are in git. The remote's credentials can read them too.
+
+# Only a merge request's own pipeline decides whether it can be merged. These rules put your other jobs in it, and
+# drop the second pipeline for its branch. A job with `rules` or `only` of its own must match merge requests itself.
+workflow:
+  rules:
+    - if: $CI_PIPELINE_SOURCE == "merge_request_event"
+    - if: $CI_PIPELINE_SOURCE == "push" && $CI_COMMIT_BRANCH && $CI_OPEN_MERGE_REQUESTS
+      when: never
+    - when: always
 
 .holdgate:
   image: python:<< python >>
@@ -11,17 +24,13 @@
   before_script:
     - << cd >>
     - pip install -r release/requirements.txt
-    - |
-      if [ -n "$(dvc remote list)" ]; then
-        dvc pull --allow-missing
-      fi
 
 holdgate-validate:
   extends: .holdgate
   rules:
     - if: $CI_PIPELINE_SOURCE == "merge_request_event"
   script:
-    - dvc repro predict
+    - python release/pull.py validate
     # These two run even if dvc.lock calls them up to date.
     - dvc repro --force --single-item metrics
     - dvc repro --force --single-item gate
@@ -39,12 +48,7 @@ holdgate-release:
     - if: $CI_PIPELINE_SOURCE == "web"
   script:
     - holdgate ledger --shared
-    - |
-      if [ -n "$(dvc remote list)" ] && ! dvc status --quiet dvc.yaml; then
-        echo "The model would be trained again. Run dvc repro and dvc push, and commit what changed." >&2
-        dvc status dvc.yaml
-        exit 1
-      fi
+    - python release/pull.py release
     - HOLDGATE_RELEASE=1 dvc repro release/dvc.yaml
   artifacts:
     when: always
