@@ -1,9 +1,10 @@
 PYTHON ?= python3
 VENV ?= .venv
+OLDEST := .venv-oldest
 export PATH := $(abspath $(VENV))/bin:$(PATH)
 export DVC_NO_ANALYTICS := 1
 
-.PHONY: run test lint
+.PHONY: run test lint oldest
 
 # The example, from its data to a recorded release. A second run replays the verdict from the ledger.
 run: $(VENV)/.run
@@ -17,6 +18,16 @@ lint: $(VENV)/.test
 	$(VENV)/bin/ruff format --check
 	$(VENV)/bin/mypy
 	$(VENV)/bin/lint-imports --no-logo
+
+# From `holdgate init` to a release, on the oldest versions of the dependencies that pyproject.toml allows.
+oldest: $(OLDEST)/.test
+	$(OLDEST)/bin/pytest tests/project/oldest.py tests/project/test_own_data.py tests/files tests/rows
+
+$(OLDEST)/.test: pyproject.toml tests/project/lower_bounds.py
+	$(PYTHON) -m venv --clear $(OLDEST)
+	$(OLDEST)/bin/python tests/project/lower_bounds.py > $(OLDEST)/constraints.txt
+	$(OLDEST)/bin/python -m pip install --quiet --constraint $(OLDEST)/constraints.txt --editable '.[dev]'
+	touch $@
 
 $(VENV)/.run: pyproject.toml constraints.txt | $(VENV)/bin/python
 	$(VENV)/bin/python -m pip install --quiet --constraint constraints.txt --editable .
