@@ -4,7 +4,7 @@ OLDEST := .venv-oldest
 export PATH := $(abspath $(VENV))/bin:$(PATH)
 export DVC_NO_ANALYTICS := 1
 
-.PHONY: run test lint oldest
+.PHONY: run test lint slow oldest
 
 # The example, from its data to a recorded release. A second run replays the verdict from the ledger.
 run: $(VENV)/.run
@@ -18,6 +18,10 @@ lint: $(VENV)/.test
 	$(VENV)/bin/ruff format --check
 	$(VENV)/bin/mypy
 	$(VENV)/bin/lint-imports --no-logo
+
+# Outside tools, large simulations and long walks through DVC.
+slow: $(VENV)/.test
+	$(VENV)/bin/pytest -n auto --maxprocesses 8 -m slow
 
 # From `holdgate init` to a release, on the oldest versions of the dependencies that pyproject.toml allows.
 oldest: $(OLDEST)/.test

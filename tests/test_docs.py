@@ -35,8 +35,9 @@ def test_the_reference_has_every_flag_and_report_key():
     commands += commands[-1].commands.values()
     flags = {flag for command in commands for option in command.params for flag in option.opts if flag.startswith("--")}
     reference = (ROOT / "docs/reference.md").read_text()
-    assert set(re.findall(r"--[a-z][a-z-]+", reference)) == flags
-    assert [key for key in Outcome.model_fields if f"`{key}" not in reference] == []
+    assert set(re.findall(r"--[a-z][a-z-]+", reference + (ROOT / "docs/files.md").read_text())) == flags
+    reports = (ROOT / "docs/reports.md").read_text()
+    assert [key for key in Outcome.model_fields if f"`{key}" not in reports] == []
 
 
 @pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)

@@ -5,7 +5,7 @@ import re
 from collections.abc import Collection, Iterable
 from itertools import islice
 
-_UNPRINTABLE = re.compile("[\x00-\x1f\x7f-\x9f\u2028\u2029\u202a-\u202e\u2066-\u2069\ufffe\uffff]")
+_UNPRINTABLE = re.compile("[\x00-\x1f\x7f-\x9f\u2028\u2029\u202a-\u202e\u2066-\u2069\ud800-\udfff\ufffe\uffff]")
 
 
 def counted(number: int, noun: str) -> str:
@@ -15,7 +15,8 @@ def counted(number: int, noun: str) -> str:
 
 def printable(text: object) -> str:
     """Users' text with control characters spelt out, so that it cannot move a cursor or break a line."""
-    return _UNPRINTABLE.sub(lambda match: ascii(match[0])[1:-1], str(text))
+    # GitHub Actions takes `##[` anywhere in a line for a command.
+    return _UNPRINTABLE.sub(lambda match: ascii(match[0])[1:-1], str(text)).replace("##[", "##\\[")
 
 
 def shortened(text: object, width: int = 60) -> str:
@@ -33,10 +34,15 @@ def named(label: object) -> str:
     return f"class {name}" if name.lstrip("-").isdigit() else name
 
 
-def listed(values: Collection[object], most: int = 5) -> str:
+def listed(values: Collection[object], most: int = 5, width: int = 60) -> str:
     """`a, b, c and 4 more`."""
-    shown = ", ".join(shortened(value) for value in islice(values, most))
+    shown = ", ".join(shortened(value, width) for value in islice(values, most))
     return shown if len(values) <= most else f"{shown} and {len(values) - most:,} more"
+
+
+def share(fraction: float) -> str:
+    """A whole percentage that is never rounded to none or to all."""
+    return "under 1%" if 0 < fraction < 0.01 else "over 99%" if 0.99 < fraction < 1 else f"{fraction:.0%}"
 
 
 def suggestion(typed: str, choices: Iterable[str]) -> str:

@@ -5,8 +5,7 @@ from scipy.stats import beta
 from support import WORKED, cli, from_matrix, matrix_table, params, refusal, report, table
 
 import holdgate
-from holdgate.config.params import Rules
-from holdgate.gates.rules import loosenings
+from holdgate.config.protocol import Protocol, loosenings
 
 CONFIDENT = {"confidence": 0.95}
 
@@ -161,8 +160,8 @@ def test_a_drop_on_grouped_rows_has_no_bound_to_judge_by():
 
 
 def test_every_way_of_asking_less_is_found():
-    strict = Rules(gates={"recall": {"min": 0.9}, "mcc": {"min": 0.5}}, costs={"a": {"b": 5}}, evidence=CONFIDENT)
-    lax = Rules(gates={"recall": {"min": 0.9, "classes": {"a": {"min": 0.5}}}})
+    strict = Protocol(gates={"recall": {"min": 0.9}, "mcc": {"min": 0.5}}, costs={"a": {"b": 5}}, evidence=CONFIDENT)
+    lax = Protocol(gates={"recall": {"min": 0.9, "classes": {"a": {"min": 0.5}}}})
     assert loosenings(strict, lax) == [
         "recall of a: min went from 0.90 to 0.50",
         "mcc: min 0.50 was removed",

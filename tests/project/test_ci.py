@@ -131,6 +131,7 @@ def test_a_pull_request_is_judged_without_the_test_rows(job):
     assert (holds_test_rows("unchanged"), holds_test_rows("tuned"), used("work")) == (False, False, [])
 
 
+@pytest.mark.slow
 def test_a_pull_request_that_changes_the_data_is_split_again(job):
     with chdir("work"):
         raw_rows(140)
@@ -149,6 +150,7 @@ def test_refused_credentials_fail_the_job(job, service, name, password):
 
 
 @pytest.mark.usefixtures("_copied")
+@pytest.mark.slow
 def test_without_a_dvc_remote_a_pull_request_trains_from_committed_data():
     sh("dvc remote remove store && dvc remove raw.dvc", "work")
     push()
@@ -156,6 +158,7 @@ def test_without_a_dvc_remote_a_pull_request_trains_from_committed_data():
     assert stages(sh("python release/pull.py validate", "clone"))[:3] == ["guard", "prepare", "split"]
 
 
+@pytest.mark.slow
 def test_the_release_job_works_in_a_project_without_a_guard_stage():
     sh(f"tar --no-same-owner -xf '{Path(__file__).with_name('format-1') / 'released.tar.xz'}'")
     with chdir("project"):

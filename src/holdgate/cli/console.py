@@ -22,6 +22,8 @@ def show(content: Text | str) -> None:
             console.print(content)
         content = captured.get().rstrip("\n") + "\n"
     else:
+        # GitHub Actions would take this for a command, even inside a string.
+        content = content.replace("##[", "##\\u005b")
         # JSON is UTF-8 whatever the locale.
         sys.stdout.reconfigure(encoding="utf-8")  # type: ignore[union-attr]
     try:

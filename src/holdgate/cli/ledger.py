@@ -8,6 +8,7 @@ from rich.text import Text
 from holdgate.cli import options as o
 from holdgate.cli.console import show
 from holdgate.errors import Refusal
+from holdgate.phrases import printable
 
 if TYPE_CHECKING:
     from holdgate.config.params import Params
@@ -84,7 +85,7 @@ def open_labels(context: typer.Context, reason: o.Reason, params: o.ParamsFile =
 
     stated, ledger = _opened(context, params)
     found, path = overrides.open_labels(ledger, overridden(stated, o.given(inputs)), reason)
-    _show(ledger, found, f"Recorded. You may now read {path}.")
+    _show(ledger, found, f"Recorded. You may now read {printable(path)}.")
 
 
 @app.command()

@@ -28,7 +28,7 @@ def init(
 ) -> None:
     """Make a working project, overwriting nothing."""
     from holdgate.starter.settings import OwnData
-    from holdgate.workflow.starting import start
+    from holdgate.workflow.init import start
 
     if data is None and any((label, validation, test, id, group, encoding)):
         raise InputError("Those options describe your own data. Name its file with --data.")
@@ -89,16 +89,18 @@ def plan(
     minimum: Annotated[float, o.option("--min", "RATE", "The gate on recall, precision or accuracy.")],
     expect: Annotated[float, o.option("--expect", "RATE", "The rate that you expect the model to have.")],
     confidence: Annotated[float, typer.Option(metavar="LEVEL", help="As in evidence.confidence.")] = 0.95,
+    classes: Annotated[int, typer.Option(metavar="K", help="How many classes must all pass.")] = 1,
     as_json: o.Json = False,
 ) -> None:
     """Say how many rows a gate needs, before any are labelled."""
     from holdgate.metrics import planning
 
-    found = planning.plan(minimum, expect, confidence)
+    found = planning.plan(minimum, expect, confidence, classes)
+    on_all = f", on all {classes:,} classes at once," if classes > 1 else ""
     answer = (
         f"{found.rows:,} rows, of which at least {found.correct:,} must be right.\n"
         f"From that size on, a model whose true rate is {as_typed(expect)} passes min {as_typed(minimum)} at "
-        f"{confidence * 100:g}% confidence at least {found.power:.0%} of the time.\n"
+        f"{confidence * 100:g}% confidence{on_all} at least {found.power:.0%} of the time.\n"
         "For recall these are rows of each class; for precision, rows predicted as it."
     )
     show(json.dumps(dataclasses.asdict(found)) + "\n" if as_json else Text(answer))

@@ -29,12 +29,14 @@ def check(
     **inputs: Any,
 ) -> int:
     """Judge predictions on any data but the sealed test set."""
-    from holdgate.workflow.check import checked
-    from holdgate.workflow.submission import submitted
+    from holdgate.rows.reading import Reader
+    from holdgate.workflow.check import check_submission
+    from holdgate.workflow.submission import submit
 
-    submission = submitted(_begin(params, out, inputs), "validation", predictions)
+    submission = submit(_begin(params, out, inputs), "validation", predictions)
     with progress_line() as progress:
-        result = checked(submission, scheduler=scheduler, for_saving=out is not None, progress=progress)
+        reader = Reader(scheduler=scheduler, progress=progress)
+        result = check_submission(submission, reader, with_mistakes=out is not None)
     return _finish(result, out, as_json=as_json, exit_zero=exit_zero)
 
 
@@ -53,17 +55,13 @@ def release(
     """Record a look in the ledger, then judge predictions on the test set."""
     from holdgate.rows.reading import Reader
     from holdgate.workflow import release as releasing
-    from holdgate.workflow.submission import submitted
 
     if out and validation and out.resolve() in (validation.resolve(), validation.resolve().parent):
         raise InputError(f"--out {out} would replace the validation report. Name another folder.")
     stated = _begin(params, out, inputs)
-    if stated.labels is None:
-        raise InputError("A release needs the test labels. Name their file with --labels.")
-    submission = submitted(stated, "test", predictions)
     with progress_line() as progress:
-        reader = Reader(submission.contracts(), scheduler, progress)
-        result = releasing.release(submission, reader, validation, confirm_look if ask else None)
+        reader = Reader(scheduler=scheduler, progress=progress)
+        result = releasing.release(stated, predictions, validation, reader, confirm_look if ask else None)
     return _finish(result, out, as_json=as_json, exit_zero=exit_zero)
 
 
@@ -83,16 +81,22 @@ def gate(
 
 
 def verify(
-    model: Annotated[Path, o.argument("MODEL", "The model's file or folder.")], params: o.ParamsFile = None
+    model: Annotated[Path, o.argument("MODEL", "The model's file or folder.")],
+    strict: Annotated[bool, typer.Option("--strict", help="Exit 4 for any caveat, or other verdict but PASS.")] = False,
+    params: o.ParamsFile = None,
+    as_json: o.Json = False,
 ) -> int:
-    """Exit 0 only if the ledger holds a PASS, or a waiver, for these bytes."""
-    from holdgate.reports.terminal import verdict_alone
-    from holdgate.workflow import gate as gating
+    """Show every verdict on these bytes. Exit 0 only if a PASS, or a waiver, stands."""
+    from holdgate.reports.verification import verification_json, verification_sheet
+    from holdgate.workflow import verify as verifying
     from holdgate.workflow.project import project_params
 
-    outcome = gating.verify(model, project_params(params))
-    show(verdict_alone(outcome))
-    return outcome.exit_code
+    found = verifying.verify(model, project_params(params))
+    if as_json or found.records:
+        show(verification_json(found) if as_json else verification_sheet(found))
+    if refusal := found.refusal(strict=strict):
+        raise refusal
+    return found.exit_code()
 
 
 def clear_after_misuse(arguments: Sequence[str]) -> None:

@@ -7,9 +7,11 @@ from typing import Any
 from pydantic import ValidationError
 from pydantic_core import ErrorDetails
 
+from holdgate.config.data import Data, Splitting
 from holdgate.config.documents import read_document
 from holdgate.config.inputs import NO_BASELINE, Inputs
-from holdgate.config.params import Data, Evidence, Gate, LedgerSettings, Params, Splitting
+from holdgate.config.params import LedgerSettings, Params
+from holdgate.config.rules import Evidence, Gate
 from holdgate.config.sections import SECTION, own_keys
 from holdgate.errors import InputError
 from holdgate.phrases import quoted, suggestion

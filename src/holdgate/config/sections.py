@@ -5,7 +5,8 @@ from collections.abc import Iterator, Mapping
 from pathlib import Path
 from typing import Any
 
-from holdgate.config.params import Evidence, LedgerSettings, Limits
+from holdgate.config.params import LedgerSettings
+from holdgate.config.rules import Evidence, Limits
 from holdgate.errors import InputError
 from holdgate.phrases import quoted
 

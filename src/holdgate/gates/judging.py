@@ -1,10 +1,12 @@
 """Counts in, outcome out."""
 
 from collections import Counter
+from collections.abc import Sequence
 
-from holdgate.config.params import Evidence, Params, Split
-from holdgate.errors import InputError
+from holdgate.config.protocol import Protocol
+from holdgate.config.rules import Evidence, Split
 from holdgate.gates import reasons
+from holdgate.gates.caveats import caveats_about
 from holdgate.gates.measures import confusion_cells, scores_of
 from holdgate.gates.outcome import GateResult, GateVerdict, Outcome, Scores, Verdict, by_urgency
 from holdgate.gates.trial import Risks, Trial, trials
@@ -17,23 +19,25 @@ DEFAULT_CONFIDENCE = 0.95
 
 
 def judge(
-    params: Params,
+    protocol: Protocol,
     summary: Summary,
     *,
+    top_k: Sequence[int] = (),
     split: Split = "validation",
     budget: int = 1,
 ) -> Outcome:
     """Measure everything and judge every gate. The chance of a false pass is shared among `budget` looks."""
     whole, slices = summary.counts, {column: counts.by_slice() for column, counts in summary.sliced.items()}
-    metrics = metrics_for(params.top_k, params.costs)
-    confidence = params.evidence.confidence or DEFAULT_CONFIDENCE
-    evidence = params.evidence if split in params.evidence.splits else Evidence()
-    to_judge = list(trials(params, metrics, whole, slices))
+    metrics = metrics_for(top_k, protocol.costs)
+    confidence = protocol.evidence.confidence or DEFAULT_CONFIDENCE
+    evidence = protocol.evidence if split in protocol.evidence.splits else Evidence()
+    to_judge = list(trials(protocol, metrics, whole, slices))
     alpha, judged = 1 - confidence, sum(not trial.is_skipped for trial in to_judge)
     # All gates must pass, so a pass needs no allowance for their number. Any one can fail, so a failure does.
     risks = Risks(alpha / budget, alpha / max(1, judged)) if evidence.confidence else None
     gates = [judged_gate(trial, risks, evidence.min_support) for trial in to_judge]
     verdict = _overall(gates)
+    caveats = list(caveats_about(protocol, metrics, whole, slices, needs_bounds=risks is not None))
     return Outcome(
         **dict(scores_of(whole, metrics, alpha)),
         verdict=verdict,
@@ -46,20 +50,12 @@ def judge(
             column: _worst_first({value: scores_of(counts, metrics, alpha) for value, counts in parts.items()})
             for column, parts in slices.items()
         },
-        warnings=warnings_about(summary, gates),
-        gates_sha256=params.digest(),
-        rules=params.stated(),
+        warnings=[*(one.text for one in caveats), *warnings_about(protocol, summary, gates, split)],
+        caveats=caveats,
+        protocol=protocol,
+        gates_sha256=protocol.digest(),
+        rules=protocol.stated(),
     )
-
-
-def require_verdict(params: Params, *, has_baseline: bool) -> None:
-    """Refuse rules under which nothing would be judged."""
-    parts = [part for gate in params.gates.values() for part in (gate, *gate.classes.values(), *gate.slices.values())]
-    limits = {limit for part in parts for limit in part.limits()}
-    if not limits:
-        raise InputError("There are no gates, so there can be no verdict. Put some under `gates` in params.yaml.")
-    if limits == {"max_drop"} and not has_baseline:
-        raise InputError("With `baseline: none` every gate is skipped. Add a gate with a min or a max.")
 
 
 def judged_gate(trial: Trial, risks: Risks | None, min_support: int | None) -> GateResult:

@@ -4,7 +4,10 @@ from typing import Any, Literal
 
 from pydantic import BaseModel, ConfigDict, Field
 
-from holdgate.config.params import Limit, Split
+from holdgate.config.caveats import Caveat
+from holdgate.config.protocol import StoredProtocol
+from holdgate.config.rules import Limit, Split
+from holdgate.errors import Refusal
 from holdgate.phrases import named
 from holdgate.version import __version__
 
@@ -120,6 +123,8 @@ class Looks(Part):
     budget: int
     used: int
     remote: str | None
+    # Whether the count is as of this clone's last fetch.
+    stale: bool = False
     test_set: str | None = None
     look: str | None = None
     number: int | None = None
@@ -127,6 +132,14 @@ class Looks(Part):
     guaranteed: bool = True
     notes: list[Note] = []
     loosened: list[str] = []
+
+
+class Overruling(Part):
+    """Another look at the same model, whose verdict stands in place of this one. It has none if it was cut off."""
+
+    look: str
+    verdict: Verdict | None
+    rows: int
 
 
 class Outcome(Scores):
@@ -139,12 +152,16 @@ class Outcome(Scores):
     confusion: list[Cell]
     slices: dict[str, dict[str, Scores]]
     warnings: list[str]
+    caveats: list[Caveat] = []
     looks: Looks | None = None
     waiver: Note | None = None
+    overruled: Overruling | None = None
     inputs: dict[str, InputFile] = {}
     model_sha256: str | None = None
     gates_sha256: str
     rules: dict[str, Any]
+    protocol: StoredProtocol | None = None
+    imprint: str | None = None
     commit: str | None = None
     version: str = __version__
 
@@ -154,6 +171,8 @@ class Outcome(Scores):
 
     @property
     def exit_code(self) -> int:
+        if self.overruled:
+            return _EXIT_CODES[self.overruled.verdict] or Refusal.exit_code
         return 0 if self.waiver else _EXIT_CODES[self.verdict]
 
     def gates_by_urgency(self) -> list[GateResult]:

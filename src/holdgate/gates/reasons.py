@@ -31,10 +31,19 @@ def unmeasurable(trial: Trial, min_support: int | None, *, needs_bounds: bool) -
             more,
         )
     if needs_bounds and estimate.bounds is None:
-        return (
-            "no bound, since a predicted class has no true rows; add rows of it, or correct the predictions",
-            None,
-        )
+        models = [counts, *([counts.of_baseline] if trial.limit == "max_drop" else [])]
+        thin = {
+            counts.classes[index]: counts.support[index]
+            for one in models
+            for index in one.listed
+            if counts.support[index] < 2
+        }
+        if not all(thin.values()):
+            return (
+                "no bound, since a predicted class has no true rows; add rows of it, or correct the predictions",
+                None,
+            )
+        return f"no bound, since every class needs two rows; add rows of {listed([*map(named, thin)])}", len(thin)
     return None
 
 

@@ -1,11 +1,12 @@
 """Whether the gates in params.yaml make sense, and what they ask of the input."""
 
-from collections.abc import Collection, Iterator, Mapping
+from collections.abc import Collection, Iterator
 
-from holdgate.config.params import Gate, Limit, Limits, Params, Rules
+from holdgate.config.params import Params
+from holdgate.config.rules import Gate, Limit, Limits, Rules
 from holdgate.errors import InputError
 from holdgate.metrics.registry import Metric, metrics_for, top_k_of
-from holdgate.phrases import as_typed, quoted, suggestion
+from holdgate.phrases import quoted, suggestion
 
 # For suggestions, with one k standing for all.
 _EVERY_METRIC = metrics_for([5], {"": {}})
@@ -50,41 +51,14 @@ def check_classes(params: Params, classes: Collection[str]) -> None:
         raise InputError(*problems)
 
 
-def loosenings(earlier: Rules, later: Rules) -> list[str]:
-    """Each way in which `later` asks less than `earlier` did."""
-    found: list[str] = []
-    for name, gate in earlier.gates.items():
-        now = later.gates.get(name, Gate())
-        found += _loosened(name, gate.limits(), now.limits())
-        for label in {**gate.classes, **now.classes}:
-            if limits_for(gate, label) != gate.limits() or limits_for(now, label) != now.limits():
-                found += _loosened(f"{name} of {label}", limits_for(gate, label), limits_for(now, label))
-        for column, limits in gate.slices.items():
-            found += _loosened(f"{name} by {column}", limits.limits(), now.slices.get(column, Limits()).limits())
-    for key in ("confidence", "min_support"):
-        was, is_now = (getattr(r.evidence, key) if "test" in r.evidence.splits else None for r in (earlier, later))
-        if was and (is_now or 0) < was:
-            found.append(f"evidence.{key} went from {was} to {is_now or 'none'}")
-    for true, predicted in sorted(
-        {(t, p) for rules in (earlier, later) for t, row in rules.costs.items() for p in row}
-    ):
-        was, is_now = (r.costs.get(true, {}).get(predicted, float(true != predicted)) for r in (earlier, later))
-        if is_now < was:
-            found.append(f"the cost of taking {true} for {predicted} went from {was:g} to {is_now:g}")
-    return found
-
-
-def limits_for(gate: Gate, label: str) -> dict[Limit, float]:
-    """A class's own limit replaces the general one of the same kind, and leaves the others standing."""
-    return gate.limits() | (gate.classes[label].limits() if label in gate.classes else {})
-
-
-def _loosened(subject: str, earlier: Mapping[Limit, float], later: Mapping[Limit, float]) -> Iterator[str]:
-    for limit, was in earlier.items():
-        if limit not in later:
-            yield f"{subject}: {limit} {as_typed(was)} was removed"
-        elif later[limit] < was if limit == "min" else later[limit] > was:
-            yield f"{subject}: {limit} went from {as_typed(was)} to {as_typed(later[limit])}"
+def require_verdict(rules: Rules, *, has_baseline: bool) -> None:
+    """Refuse rules under which nothing would be judged."""
+    if not (limits := rules.kinds_of_limit()):
+        raise InputError("There are no gates, so there can be no verdict. Put some under `gates` in params.yaml.")
+    if limits == {"max_drop"} and not has_baseline:
+        raise InputError(
+            "With `baseline: none` every gate is skipped. Give a baseline, or add a gate with a min or a max."
+        )
 
 
 def _gate_problems(params: Params, metric: Metric, gate: Gate, baseline_stated: bool) -> Iterator[str]:

@@ -6,9 +6,8 @@ from fractions import Fraction
 from functools import cached_property
 
 from holdgate.config.fields import exact
-from holdgate.config.params import Limit, Rules
+from holdgate.config.rules import Limit, Rules
 from holdgate.gates.outcome import Slice, Verdict
-from holdgate.gates.rules import limits_for
 from holdgate.metrics.estimate import Estimate
 from holdgate.metrics.registry import Metric
 from holdgate.summary.confusion import Counts
@@ -83,7 +82,7 @@ def trials(
     for name, gate in rules.gates.items():
         metric = metrics[name]
         for index in _indices(metric, whole):
-            limits = gate.limits() if index is None else limits_for(gate, whole.classes[index])
+            limits = gate.limits() if index is None else gate.limits_for(whole.classes[index])
             yield from (Trial(metric, limit, threshold, whole, index) for limit, threshold in limits.items())
         for column, stated in gate.slices.items():
             for value, counts in slices[column].items():

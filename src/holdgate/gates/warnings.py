@@ -3,15 +3,22 @@
 from collections.abc import Sequence
 
 import numpy as np
+from numpy.typing import NDArray
 
+from holdgate.config.protocol import Protocol
+from holdgate.config.rules import Split
 from holdgate.gates.outcome import GateResult
+from holdgate.metrics.rates import typical_size
 from holdgate.metrics.registry import top_k_of
 from holdgate.phrases import counted, figure, listed, named, shortened
 from holdgate.summary.confusion import THIN_CLASS, Counts
 from holdgate.summary.summary import Summary
 
+_SUSPICIOUS_ROWS = 100
+_ENOUGH_UNEVEN_GROUPS = 200
 
-def warnings_about(summary: Summary, gates: Sequence[GateResult]) -> list[str]:
+
+def warnings_about(protocol: Protocol, summary: Summary, gates: Sequence[GateResult], split: Split) -> list[str]:
     counts = summary.counts
     warnings = _accuracy_trap(counts)
     support = {counts.classes[index]: int(counts.support[index]) for index in counts.listed}
@@ -26,13 +33,33 @@ def warnings_about(summary: Summary, gates: Sequence[GateResult]) -> list[str]:
         warnings.append(
             f"With {counted(len(counts.classes), 'class')}, {sure[0]} shows next to nothing. Use a smaller k."
         )
-    if skipped := dict.fromkeys(gate.metric for gate in gates if gate.verdict == "SKIPPED"):
-        warnings.append(f"max_drop was skipped for {listed(skipped)}, because `baseline` is none.")
+    if counts.rows >= _SUSPICIOUS_ROWS and counts.correct.sum() == counts.rows:
+        warnings.append(
+            f"A perfect score on {counts.rows:,} rows is rare. Check that the predictions are no copy of the labels, "
+            "and that no feature gives the label away."
+        )
+    if gates and split == "validation" and protocol.threshold is not None:
+        warnings.append(
+            f"If the threshold {protocol.threshold:g} was picked on these rows, they flatter it, and only the verdict "
+            "on the test set counts."
+        )
+    if protocol.evidence.confidence and counts.group is not None:
+        warnings += _uneven_groups(np.bincount(counts.group, counts.count).astype(float))
     if counts.baseline is not None and np.array_equal(counts.baseline, counts.predicted):
         warnings.append("The baseline predicts exactly what the candidate does.")
     if tied := summary.tied_rows:
         warnings.append(f"Scores are tied in {counted(tied, 'row')}. Ties go to the earlier class, as argmax does.")
     return warnings
+
+
+def _uneven_groups(sizes: NDArray[np.float64]) -> list[str]:
+    if len(sizes) >= _ENOUGH_UNEVEN_GROUPS or typical_size(sizes) < 1.1 * sizes.mean():
+        return []
+    return [
+        f"The rows fall in only {counted(len(sizes), 'group')}, of uneven size ({sizes.min():,.0f} to "
+        f"{sizes.max():,.0f} rows). The bounds assume that no rare, large and much worse group is missing from them, "
+        f"which is safe only from about {_ENOUGH_UNEVEN_GROUPS} groups."
+    ]
 
 
 def _accuracy_trap(counts: Counts) -> list[str]:

@@ -28,6 +28,15 @@ class Account:
 
 
 @dataclass(frozen=True)
+class Standing:
+    """The budget that a look would draw on, the share of its rows that earlier looks knew, and who else saw some."""
+
+    account: Account
+    known: float
+    other_projects: list[str]
+
+
+@dataclass(frozen=True)
 class History:
     """The events of one project."""
 
@@ -37,6 +46,9 @@ class History:
     @cached_property
     def events(self) -> list[Event]:
         return [event for event in self.all_events if event.project == self.project]
+
+    def projects(self) -> list["History"]:
+        return [History(self.all_events, name) for name in dict.fromkeys(event.project for event in self.all_events)]
 
     def of_kind(self, kind: type[E]) -> list[E]:
         return [event for event in self.events if isinstance(event, kind)]
@@ -66,13 +78,10 @@ class History:
     def models_of(self, look: Look) -> set[str | None]:
         return {look.model, *(event.model for event in self.of_kind(Replay) if event.look == look.id)}
 
+    def looks_at(self, model: str) -> list[Look]:
+        tied = {event.look for event in self.of_kind(Replay) if event.model == model}
+        return [look for look in self.of_kind(Look) if look.model == model or look.id in tied]
+
     def is_released(self, look: Look) -> bool:
         result = self.result_of(look)
         return result is not None and (result.verdict == "PASS" or self.waiver_of(look) is not None)
-
-    def is_free_baseline(self, account: Account, baseline: str | None) -> bool:
-        """Scoring a baseline shows its scores, so only the first one, or a released candidate, is no look."""
-        looks = account.looks
-        if baseline is None or not looks or baseline == looks[0].baseline:
-            return True
-        return any(look.candidate.predictions == baseline and self.is_released(look) for look in looks)

@@ -7,6 +7,8 @@ from typing import Annotated, Any, Literal
 
 from pydantic import BaseModel, ConfigDict, Field, TypeAdapter, ValidationError
 
+from holdgate.config.caveats import Caveat
+from holdgate.config.protocol import Protocol, StoredProtocol
 from holdgate.errors import Refusal
 
 
@@ -21,7 +23,8 @@ class Candidate:
 class Entry(BaseModel):
     model_config = ConfigDict(frozen=True, defer_build=True)
 
-    format: Literal[1] = 1
+    # 2 where a Holdgate that knows only format 1 would misread the event.
+    format: Literal[1, 2] = 1
     # Without it, clones that race would make identical commits, and all of them would win.
     id: str = Field(default_factory=lambda: uuid.uuid4().hex)
     when: str = Field(default_factory=lambda: datetime.now(UTC).strftime("%Y-%m-%dT%H:%M:%SZ"))
@@ -57,6 +60,17 @@ class Look(Sighting):
     baseline: str | None
     cost: int
     warnings: list[str]
+    # A look that the first version recorded has none of these.
+    protocol: StoredProtocol | None = None
+    caveats: list[Caveat] | None = None
+    # The rankings of the candidate and of the baseline, as deep as the report shows them.
+    shown: str | None = None
+    baseline_ranking: str | None = None
+
+    @property
+    def judged_by(self) -> Protocol:
+        """As much of its protocol as it holds."""
+        return self.protocol or Protocol.read({**self.rules, "baseline": self.baseline is not None})
 
 
 class Opening(Sighting):
@@ -75,6 +89,7 @@ class Replay(Entry):
     kind: Literal["replay"] = "replay"
     look: str
     model: str
+    caveats: list[Caveat] = Field(default_factory=list)
 
 
 class Grant(Entry):

@@ -75,7 +75,8 @@ def _cells(counts: Counts, scale: float) -> _Cells:
 
 
 def has_bounds(counts: Counts) -> bool:
-    return bool(counts.support[counts.listed].all())
+    """With many classes of one row, the bound passed falsely over a tenth of the time."""
+    return bool((counts.support[counts.listed] >= 2).all())
 
 
 @dataclass(frozen=True)

@@ -5,6 +5,7 @@ from rich.text import Text
 
 from holdgate.ledger.accounts import History
 from holdgate.ledger.events import Grant, Look, Opening, Replay, Restoration, Scored, Waiver
+from holdgate.ledger.verdicts import caveats_of
 from holdgate.phrases import counted, listed, printable, shortened
 from holdgate.reports.outline import Grid, looks_used, whereabouts
 from holdgate.reports.terminal import grid_lines, joined
@@ -33,7 +34,7 @@ def history_sheet(history: History, remote: str | None) -> Text:
         for event in history.events
         if not isinstance(event, Scored)
     ]
-    grid = Grid("", ["When (UTC)", "Who", "Commit", "What"], rows, words=4)
+    grid = Grid("", ["When (UTC)", "Who", "Commit", "What"], rows, words=4, starts_with_names=False)
     return joined([[Text(line) for line in lines], grid_lines(grid, titled=False)])
 
 
@@ -43,7 +44,8 @@ def _deed(history: History, event: Look | Opening | Replay | Grant | Waiver | Re
         verdict = result.verdict if result else "no result yet; release the same candidate to resume"
         cost = f", {event.cost} looks with its baseline" if event.cost > 1 else ""
         model = (event.model or "unnamed")[:8]
-        return f"look {event.id[:8]} at {event.account[:8]}, model {model}{cost}: {verdict}"
+        codes = ", ".join(dict.fromkeys(shortened(caveat.code) for caveat in caveats_of(history, event, None)))
+        return f"look {event.id[:8]} at {event.account[:8]}, model {model}{cost}: {verdict}" + (codes and f" ({codes})")
     if isinstance(event, Replay):
         return f"replay of look {event.look[:8]}, model {event.model[:8]}"
     if isinstance(event, Grant):

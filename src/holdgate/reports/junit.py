@@ -5,11 +5,12 @@ from xml.etree.ElementTree import Element, SubElement, indent, tostring
 
 from holdgate.gates.outcome import Outcome
 from holdgate.phrases import figure, printable
-from holdgate.reports.outline import requirement
+from holdgate.reports.outline import overruled_line, requirement
 
 
 def report_junit(outcome: Outcome) -> str:
     times = Counter(gate.verdict for gate in outcome.gates)
+    times["FAIL"] += bool(outcome.overruled)
     # An undecided gate blocks the release, so CI must show it as a failure too.
     totals = {"tests": times.total(), "failures": times["FAIL"] + times["INCONCLUSIVE"], "skipped": times["SKIPPED"]}
     attributes = {key: str(number) for key, number in totals.items()} | {"errors": "0"}
@@ -23,5 +24,8 @@ def report_junit(outcome: Outcome) -> str:
             SubElement(case, "skipped", message=gate.reason)
         elif gate.verdict != "PASS":
             SubElement(case, "failure", type=gate.verdict, message=message).text = f"{gate.verdict} {message}"
+    if outcome.overruled:
+        case = SubElement(suite, "testcase", classname=f"holdgate.{outcome.split}", name="no other verdict stands")
+        SubElement(case, "failure", type="FAIL", message=overruled_line(outcome.overruled))
     indent(suites)
     return '<?xml version="1.0" encoding="UTF-8"?>\n' + tostring(suites, encoding="unicode") + "\n"

@@ -45,15 +45,19 @@ def _document(outcome: Outcome, most: int) -> str:
         outline.errors_grid(outcome, most // 3),
         *outline.slice_grids(outcome, most),
     ]
+    notes = [f"Caveat: {caveat.text}" for caveat in outcome.caveats]
+    notes += [f"Warning: {warning}" for warning in outline.plain_warnings(outcome)]
     hashes = {"Model": outcome.model_sha256, "Gates": outcome.gates_sha256, "Commit": outcome.commit}
+    standing = " (not released)" if outcome.overruled else " (waived)" if outcome.waiver else ""
     parts = [
-        f"## {_MARKS.get(verdict, '')} Holdgate: {verdict}{' (waived)' if outcome.waiver else ''}",
+        f"## {_MARKS.get(verdict, '')} Holdgate: {verdict}{standing}",
         f"**{_plain(outcome.reason)}**",
         _plain(outline.note_line(outcome.waiver)) if outcome.waiver else "",
+        _plain(outline.overruled_line(outcome.overruled)) if outcome.overruled else "",
         _plain(f"{outline.scope(outcome)}. {outline.baseline_line(outcome)}".strip()),
         _table(Grid("", ["Verdict", "Gate", "Limit", "Why", "Value", "Bounds"], rows, words=4)),
         others,
-        _bullets([*outline.looks_lines(outcome), *(f"Warning: {warning}" for warning in outcome.warnings)]),
+        _bullets([*outline.looks_lines(outcome), *notes]),
         *(
             f"<details><summary>{html.escape(grid.title, quote=False)}</summary>\n\n{_table(grid)}\n\n</details>"
             for grid in details

@@ -4,7 +4,11 @@ import polars as pl
 
 
 def misclassified_csv(rows: pl.DataFrame) -> str:
-    return pl.DataFrame([_as_text(column) if column.dtype == pl.String else column for column in rows]).write_csv()
+    header = _as_text(pl.Series(rows.columns))
+    cells = pl.DataFrame([_as_text(column) if column.dtype == pl.String else column for column in rows])
+    return pl.DataFrame([header.to_list()], orient="row").write_csv(include_header=False) + cells.write_csv(
+        include_header=False
+    )
 
 
 def _as_text(cells: pl.Series) -> pl.Series:

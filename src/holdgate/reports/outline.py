@@ -4,7 +4,18 @@ from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass
 
-from holdgate.gates.outcome import EMPTY_SLICE, Cell, ClassScores, GateResult, Looks, Measure, Note, Outcome, Scores
+from holdgate.gates.outcome import (
+    EMPTY_SLICE,
+    Cell,
+    ClassScores,
+    GateResult,
+    Looks,
+    Measure,
+    Note,
+    Outcome,
+    Overruling,
+    Scores,
+)
 from holdgate.phrases import as_typed, counted, figure, shortened
 
 NO_VERDICT = "NO VERDICT"
@@ -19,6 +30,8 @@ class Grid:
     header: Sequence[str]
     rows: Sequence[Sequence[str]]
     words: int = 1
+    # Whether the first column holds the user's own words.
+    starts_with_names: bool = True
 
 
 def shown_gates(outcome: Outcome, most: int) -> tuple[list[GateResult], str]:
@@ -90,7 +103,7 @@ def metrics_grid(outcome: Outcome) -> Grid:
             if outcome.baseline:
                 change = outcome.baseline.metrics[name]
                 rows[-1] += [figure(change.value), signed(change.change)]
-    return Grid("Metrics", header + ["Baseline", "Change"] * bool(outcome.baseline), rows)
+    return Grid("Metrics", header + ["Baseline", "Change"] * bool(outcome.baseline), rows, starts_with_names=False)
 
 
 def classes_grid(outcome: Outcome, most: int) -> Grid:
@@ -133,7 +146,9 @@ def slice_grids(outcome: Outcome, most: int) -> list[Grid]:
 
 def scope(outcome: Outcome) -> str:
     split = "Test set: " if outcome.split == "test" else ""
-    return f"{split}{counted(outcome.rows, 'row')}, {counted(len(outcome.classes), 'class')}"
+    threshold = outcome.protocol and outcome.protocol.threshold
+    at = "" if threshold is None else f", at the threshold {threshold}"
+    return f"{split}{counted(outcome.rows, 'row')}, {counted(len(outcome.classes), 'class')}{at}"
 
 
 def input_lines(outcome: Outcome) -> list[str]:
@@ -151,7 +166,8 @@ def baseline_line(outcome: Outcome) -> str:
 
 
 def looks_left(looks: Looks) -> str:
-    return f"Test set: {looks_used(looks.used, looks.budget)} (ledger {whereabouts(looks.remote)})."
+    stale = ", as last fetched: the count may be stale" if looks.stale else ""
+    return f"Test set: {looks_used(looks.used, looks.budget)} (ledger {whereabouts(looks.remote)}{stale})."
 
 
 def looks_used(used: int, budget: int) -> str:
@@ -171,6 +187,21 @@ def looks_lines(outcome: Outcome) -> list[str]:
         lines.append(f"{how} look {looks.number} ({looks.look[:8]}).")
     lines += [note_line(note) for note in looks.notes if note != outcome.waiver]
     return lines + [f"Loosened since an earlier look: {shortened(change, 200)}." for change in looks.loosened]
+
+
+def plain_warnings(outcome: Outcome) -> list[str]:
+    """`warnings` repeats the caveats for programs that know no others."""
+    caveats = {caveat.text for caveat in outcome.caveats}
+    return [warning for warning in outcome.warnings if warning not in caveats]
+
+
+def overruled_line(other: Overruling) -> str:
+    if other.verdict is None:
+        return f"Look {other.look[:8]} at the same model was cut off. Release that candidate again to resume it."
+    return (
+        f"The same model's {other.verdict} on {counted(other.rows, 'row')} (look {other.look[:8]}) stands. Only a "
+        "later PASS under gates no looser and on at least as many rows, or a waiver, replaces it."
+    )
 
 
 def note_line(note: Note) -> str:

@@ -3,6 +3,7 @@
 import html
 from collections.abc import Callable
 from pathlib import Path
+from typing import Any
 
 import polars as pl
 from pydantic import Field
@@ -23,6 +24,10 @@ class Result(Outcome, arbitrary_types_allowed=True):
 
     # The rows that were predicted wrongly, most confident first. Never kept for the test set.
     misclassified: pl.DataFrame | None = Field(default=None, exclude=True)
+
+    @staticmethod
+    def of(outcome: Outcome, **changes: Any) -> "Result":
+        return Result.model_construct(**dict(outcome) | changes)
 
     def to_json(self) -> str:
         return report_json(self)

@@ -1,10 +1,12 @@
 """The sheet in the terminal. Lines are Rich `Text`, in which users' words are never taken for markup."""
 
 from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import replace
 
 from rich.cells import cell_len
 from rich.text import Text
 
+from holdgate.config.caveats import Caveat
 from holdgate.gates.outcome import GateResult, Outcome
 from holdgate.phrases import figure, printable, shortened
 from holdgate.reports import outline
@@ -25,17 +27,26 @@ def sheet(outcome: Outcome) -> Text:
         grid_lines(_matrix(outcome) if len(outcome.classes) <= _CLASSES else outline.errors_grid(outcome, _OTHERS)),
         *(grid_lines(grid) for grid in outline.slice_grids(outcome, _OTHERS)),
         [Text(line) for line in (outline.baseline_line(outcome), *outline.looks_lines(outcome)) if line],
-        warning_lines(outcome.warnings),
+        [*caveat_lines(outcome.caveats), *warning_lines(outline.plain_warnings(outcome))],
     ]
     return joined(paragraphs)
 
 
-def verdict_alone(outcome: Outcome) -> Text:
+def verdict_alone(outcome: Outcome, *, with_caveats: bool = True) -> Text:
     unmet = outcome.model_copy(update={"gates": [gate for gate in outcome.gates if gate.verdict != "PASS"]})
     lines = outline.looks_lines(outcome)
     if outcome.split == "test" and outcome.exit_code:
         lines.append('To ship it all the same, on the record: holdgate ledger waive --reason "..."')
-    return joined([[*headline(outcome), *_gate_lines(unmet), *map(Text, lines)]])
+    return joined(
+        [
+            [
+                *headline(outcome),
+                *_gate_lines(unmet),
+                *map(Text, lines),
+                *caveat_lines(outcome.caveats if with_caveats else []),
+            ]
+        ]
+    )
 
 
 def headline(outcome: Outcome) -> list[Text]:
@@ -43,7 +54,13 @@ def headline(outcome: Outcome) -> list[Text]:
     lines = [Text.assemble((verdict, f"bold {COLOURS.get(verdict, '')}"), "  ", (outcome.reason, "bold"))]
     if outcome.waiver:
         lines.append(Text.assemble(("WAIVED", "bold yellow"), "  ", outline.note_line(outcome.waiver)))
+    if outcome.overruled:
+        lines.append(Text.assemble(("NOT RELEASED", "bold red"), "  ", outline.overruled_line(outcome.overruled)))
     return lines
+
+
+def caveat_lines(caveats: Iterable[Caveat]) -> list[Text]:
+    return [Text.assemble(("Caveat: ", "yellow"), printable(caveat.text)) for caveat in caveats]
 
 
 def warning_lines(warnings: Iterable[str]) -> list[Text]:
@@ -57,7 +74,9 @@ def joined(paragraphs: Iterable[Sequence[Text]]) -> Text:
 def grid_lines(grid: Grid, *, titled: bool = True) -> list[Text]:
     if not grid.rows:
         return []
-    header, *rows = _aligned([grid.header, *grid.rows], grid.words)
+    # A line that started with a user's `::error::` would be a command to GitHub Actions.
+    quoted = [[f"'{row[0]}'", *row[1:]] for row in grid.rows] if grid.starts_with_names else grid.rows
+    header, *rows = _aligned([grid.header, *quoted], grid.words)
     return [*([Text(grid.title, "bold")] if titled else []), Text(header, "dim"), *map(Text, rows)]
 
 
@@ -97,7 +116,7 @@ def _metric_lines(outcome: Outcome) -> list[Text]:
     first = [row for row in grid.rows if row[0] != "micro_f1" and (row[2] or row[0] in ("macro_f1", "expected_cost"))]
     rest = [f"{row[0]} {row[1]}" for row in grid.rows if row not in first]
     run_on = [Text(", ".join(rest[start : start + 3])) for start in range(0, len(rest), 3)]
-    return grid_lines(Grid(grid.title, grid.header, first), titled=False) + run_on
+    return grid_lines(replace(grid, rows=first), titled=False) + run_on
 
 
 def _matrix(outcome: Outcome) -> Grid:
@@ -106,5 +125,5 @@ def _matrix(outcome: Outcome) -> Grid:
         [shortened(true, 24), *(counts.get((true, predicted), ".") for predicted in outcome.classes)]
         for true in outcome.classes
     ]
-    header = ["", *(shortened(name, max(10, 72 // len(rows))) for name in outcome.classes)]
+    header = ["True", *(shortened(name, max(10, 72 // len(rows))) for name in outcome.classes)]
     return Grid("Confusion (rows true, columns predicted)", header, rows)

@@ -3,7 +3,7 @@
 from collections import defaultdict
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import partial
 from pathlib import Path
 from typing import Any, Generic, TypeVar
@@ -39,7 +39,10 @@ def scan_on_cluster(address: str, job: Job[T], collect: Callable[[T], None], pro
         size = sum(source.table.size() for source in sources)
         buckets = max(len(client.nthreads()), 1 + size // _BUCKET_BYTES) if job.layout.by_id else 1
         shards = [
-            [submit(_read, _versions(), job, source, _absolute(part), buckets) for part in source.table.parts]
+            [
+                submit(_read, _versions(), job, _anchored(source), _absolute(part), buckets)
+                for part in source.table.parts
+            ]
             for source in sources
         ]
         readings = [[submit(_findings, shard) for shard in table] for table in shards]
@@ -86,6 +89,10 @@ def _connect(address: str) -> Iterator[Any]:
 
 def _absolute(part: Path | pl.DataFrame) -> Path | pl.DataFrame:
     return part.absolute() if isinstance(part, Path) else part
+
+
+def _anchored(source: Source) -> Source:
+    return replace(source, table=replace(source.table, root=source.table.root and source.table.root.absolute()))
 
 
 def _versions() -> str:

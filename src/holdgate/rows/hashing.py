@@ -34,6 +34,12 @@ def quick_hashes(ids: pl.Series) -> Hashes:
     return hashes
 
 
+def distinct(*parts: Hashes) -> Hashes:
+    """In order. `np.unique` goes through a hash table first, which takes ten times as long."""
+    hashes = np.sort(np.concatenate(parts))
+    return np.delete(hashes, np.flatnonzero(hashes[1:] == hashes[:-1]))
+
+
 def _hash_text(texts: pl.Series) -> Hashes:
     """Each text's bytes are mixed in eight at a time, after its length."""
     left = texts.str.len_bytes().to_numpy().astype(np.int64)

@@ -13,6 +13,7 @@ import polars as pl
 from numpy.typing import NDArray
 
 from holdgate.columns.layout import Layout, Source
+from holdgate.files.cells import as_integer_ids
 from holdgate.phrases import counted, listed
 from holdgate.rows.schema import ID, id_keys
 from holdgate.rows.spilling import partition
@@ -36,6 +37,11 @@ class Match:
 
     suspects: list[pl.Series]
     gaps: Sequence[Unmatched] = ()
+
+
+def are_numbers(ids: pl.Series) -> bool:
+    """Whether these could be row numbers, which unrelated files share."""
+    return not as_integer_ids(ids).has_nulls()
 
 
 def repeat_keys(ids: pl.Series) -> pl.Series:

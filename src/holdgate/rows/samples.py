@@ -1,6 +1,7 @@
 """A bounded sample of row hashes, enough to tell how much two sets of rows overlap."""
 
 import base64
+from collections.abc import Iterable
 from dataclasses import dataclass
 from typing import Annotated, Any
 
@@ -8,7 +9,7 @@ import numpy as np
 from numpy.typing import NDArray
 from pydantic import PlainSerializer, PlainValidator
 
-from holdgate.rows.hashing import Hashes
+from holdgate.rows.hashing import Hashes, distinct
 
 SAMPLE_SIZE = 65_536
 
@@ -21,7 +22,14 @@ class Sample:
 
     @staticmethod
     def of(*parts: Hashes) -> "Sample":
-        return Sample(np.unique(np.concatenate(parts))[:SAMPLE_SIZE])
+        return Sample(distinct(*parts)[:SAMPLE_SIZE].copy())
+
+    @staticmethod
+    def gather(parts: Iterable[Hashes]) -> "Sample":
+        sample = Sample(np.zeros(0, np.uint64))
+        for hashes in parts:
+            sample = Sample.of(sample.hashes, hashes[hashes <= sample.reach])
+        return sample
 
     @staticmethod
     def from_bytes(stored: bytes) -> "Sample":

@@ -5,8 +5,8 @@ from collections.abc import Mapping
 import numpy as np
 import polars as pl
 
+from holdgate.config.data import Splitting
 from holdgate.config.fields import exact
-from holdgate.config.params import Splitting
 from holdgate.errors import InputError
 from holdgate.phrases import counted
 from holdgate.rows.hashing import SEPARATOR, row_hashes

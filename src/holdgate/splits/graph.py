@@ -2,10 +2,12 @@
 
 import re
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
+from contextlib import contextmanager
+from dataclasses import dataclass, field
 from pathlib import Path
+from typing import Any
 
-from holdgate.config.params import Data
+from holdgate.config.data import Data
 from holdgate.errors import InputError
 from holdgate.splits.manifest import SPLIT_FILES, TEST_FEATURES, TEST_LABELS
 
@@ -19,35 +21,47 @@ class Stage:
     command: str
     deps: tuple[Path, ...]
     outs: tuple[Path, ...]
+    # DVC's own object, with what dvc.lock says of the stage.
+    source: Any = field(compare=False)
 
     def only_runs(self, command: str) -> bool:
         return re.fullmatch(rf"(\S*python\S* -m |\S*/)?holdgate {command}\b[^;&|\n]*", self.command.strip()) is not None
 
     def reads(self, path: Path) -> bool:
-        return any(path.is_relative_to(dep) or dep.is_relative_to(path) for dep in self.deps)
+        return any(overlaps(path, dep) for dep in self.deps)
+
+    def writes(self, path: Path) -> bool:
+        return any(overlaps(path, out) for out in self.outs)
+
+
+def overlaps(one: Path, other: Path) -> bool:
+    return one.is_relative_to(other) or other.is_relative_to(one)
 
 
 def graph_problems(root: Path, data: Data) -> list[str]:
     """Nothing for a project that does not use DVC."""
-    root = root.resolve()
+    with open_stages(root.resolve()) as stages:
+        return list(_problems(root.resolve(), data, stages))
+
+
+@contextmanager
+def open_stages(root: Path) -> Iterator[list[Stage]]:
     if not (root / "dvc.yaml").exists() or not any((folder / ".dvc").is_dir() for folder in (root, *root.parents)):
-        return []
-    return list(_problems(root, data, _stages(root)))
-
-
-def _stages(root: Path) -> list[Stage]:
+        yield []
+        return
     from dvc.exceptions import DvcException
     from dvc.repo import Repo
 
     try:
         with Repo(str(root)) as repo:
-            return [
+            yield [
                 Stage(
                     stage.addressing,
                     Path(stage.path).resolve(),
                     "\n".join([stage.cmd] if isinstance(stage.cmd, str) else stage.cmd),
                     tuple(Path(dep.fs_path).resolve() for dep in stage.deps),
                     tuple(Path(out.fs_path).resolve() for out in stage.outs),
+                    stage,
                 )
                 for stage in repo.index.stages
                 if stage.cmd
@@ -58,7 +72,7 @@ def _stages(root: Path) -> list[Stage]:
 
 def _problems(root: Path, data: Data, stages: Sequence[Stage]) -> Iterator[str]:
     splitting = [stage for stage in stages if stage.only_runs("split") and stage.file.parent == root]
-    before = _upstream(splitting, stages)
+    before = upstream(splitting, stages)
     sealed = [root / TEST_LABELS, root / TEST_FEATURES]
     unsplit = [(root / file).resolve() for file in (data.path, data.test) if file and splitting]
     unsplit += [path for stage in before for path in stage.outs if any(later.reads(path) for later in before)]
@@ -67,12 +81,12 @@ def _problems(root: Path, data: Data, stages: Sequence[Stage]) -> Iterator[str]:
             continue
         if reached := next(filter(stage.reads, sealed), None):
             yield (
-                f"The stage {stage.name} depends on {_shown(root, reached)} or a folder that holds it. Only "
+                f"The stage {stage.name} depends on {shown(root, reached)} or a folder that holds it. Only "
                 f"{_RELEASE_FILE} may read the test set: narrow its deps."
             )
         elif stage not in before and (reached := next(filter(stage.reads, unsplit), None)):
             yield (
-                f"The stage {stage.name} depends on {_shown(root, reached)}, the data from before the split, where "
+                f"The stage {stage.name} depends on {shown(root, reached)}, the data from before the split, where "
                 f"rows are not held out. Let it read {SPLIT_FILES['train']}."
             )
     for key in ("path", "validation", "test"):
@@ -81,12 +95,19 @@ def _problems(root: Path, data: Data, stages: Sequence[Stage]) -> Iterator[str]:
             yield f"No stage would notice a change in data.{key}. Add ${{data.{key}}} to the deps of `prepare`."
 
 
-def _upstream(ends: Sequence[Stage], stages: Sequence[Stage]) -> list[Stage]:
+def upstream(ends: Sequence[Stage], stages: Sequence[Stage]) -> list[Stage]:
     found = list(ends)
     for later in found:
         found += [stage for stage in stages if stage not in found and any(map(later.reads, stage.outs))]
     return found
 
 
-def _shown(root: Path, path: Path) -> Path:
+def downstream(starts: Sequence[Stage], stages: Sequence[Stage]) -> list[Stage]:
+    found = list(starts)
+    for earlier in found:
+        found += [stage for stage in stages if stage not in found and any(map(stage.reads, earlier.outs))]
+    return found
+
+
+def shown(root: Path, path: Path) -> Path:
     return path.relative_to(root) if path.is_relative_to(root) else path

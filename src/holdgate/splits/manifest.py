@@ -4,6 +4,7 @@ from collections.abc import Mapping
 from pathlib import Path
 from typing import Literal
 
+import polars as pl
 from pydantic import BaseModel, ValidationError
 
 from holdgate.errors import InputError
@@ -22,7 +23,7 @@ SPLIT_FILES = {
     "test": TEST_LABELS,
 }
 
-_ENOUGH_TO_KNOW = 20
+ENOUGH_TO_KNOW = 20
 
 
 class SplitRecord(BaseModel, defer_build=True):
@@ -46,18 +47,15 @@ class Manifest(BaseModel, defer_build=True):
     # Of the ids and of the content of all splits' rows; of the test set's ids, and of its ids with labels.
     samples: dict[Literal["ids", "content", "test_ids", "test_pairs"], StoredSample]
 
-    def holds_test_labels(self, labelled: Labelled) -> bool:
-        """Whether these are the test labels: all or some, in any order or format, among other rows or not."""
-        if labelled.ids is None:
-            sequences = {name: record.sequence for name, record in self.splits.items()}
-            return labelled.sequence == sequences["test"] != sequences["validation"]
-        ids, pairs = row_hashes(labelled.ids), row_hashes(labelled.ids + SEPARATOR + labelled.labels)
+    def holds_test_pairs(self, given: pl.Series, labels: pl.Series) -> bool:
+        """Whether these ids and labels are the test set's: all or some, in any order, among other rows or not."""
+        ids, pairs = row_hashes(given), row_hashes(given + SEPARATOR + labels)
         known_ids, known_pairs = self.samples["test_ids"], self.samples["test_pairs"]
         # Ids alone prove nothing, since other data may number its rows too. The labels must agree as well.
         shared = known_ids.holds(ids) & (pairs <= known_pairs.reach)
         if not shared.any() or known_pairs.holds(pairs[shared]).mean() < 0.9:
             return False
-        return bool(shared.sum() >= min(_ENOUGH_TO_KNOW, len(known_ids.hashes), max(5, len(ids))))
+        return bool(shared.sum() >= min(ENOUGH_TO_KNOW, len(known_ids.hashes), max(5, len(ids))))
 
 
 def labelled_rows(rows: Dataset) -> Labelled:

@@ -1,7 +1,6 @@
 """`holdgate check`: a verdict on any rows but the sealed test set."""
 
 from collections.abc import Mapping
-from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
 from dataclasses import replace
 from pathlib import Path
@@ -11,15 +10,14 @@ from holdgate.config.inputs import FLAGS
 from holdgate.config.loading import find_params, overridden
 from holdgate.config.params import Params
 from holdgate.errors import Refusal
-from holdgate.files.digests import files_digest
 from holdgate.files.table import TableLike
 from holdgate.phrases import quoted
 from holdgate.reports.result import Result, clear_reports
-from holdgate.rows.fingerprints import read_labelled
+from holdgate.rows.imprint import take_imprint
 from holdgate.rows.reading import Reader, stream_rows
-from holdgate.rows.scanning import Progress
+from holdgate.workflow.held_out import refusing_test_sets
 from holdgate.workflow.looks import looks_known_here
-from holdgate.workflow.submission import Submission, submitted
+from holdgate.workflow.submission import Submission, submit
 
 
 def check(
@@ -55,41 +53,23 @@ def check(
     if options.get("model"):
         options["model"] = str(options["model"])
     stated = Params() if params is None and gates is not None else find_params(params)
-    submission = submitted(overridden(stated, options), "validation", predictions, labels, baseline)
-    result = checked(submission, scheduler=scheduler, for_saving=True)
+    submission = submit(overridden(stated, options), "validation", predictions, labels, baseline)
+    result = check_submission(submission, Reader(scheduler=scheduler), with_mistakes=True)
     if out is not None:
         result.save(out)
     return result
 
 
-def checked(
-    submission: Submission, *, scheduler: str | None, for_saving: bool, progress: Progress | None = None
-) -> Result:
-    _refuse_sealed(submission)
-    with ThreadPoolExecutor() as background:
-        digests = background.submit(submission.digests)
-        reader = Reader(submission.contracts(), scheduler, progress)
-        findings, summary, mistakes = stream_rows(submission.layout, reader, with_mistakes=for_saving)
-        outcome = submission.judged(findings, summary, digests.result())
+def check_submission(submission: Submission, reader: Reader, *, with_mistakes: bool) -> Result:
+    reader = refusing_test_sets(replace(reader, contracts=submission.contracts()), submission)
+    findings, summary, mistakes = stream_rows(submission.layout, reader, with_mistakes=with_mistakes)
+    submission.require_unchanged()
+    outcome = submission.judge(findings, summary)
     looks = None
     if submission.home:
         # Validation needs no ledger, so it goes on where there is none.
         with suppress(Refusal):
             looks = looks_known_here(submission.params, submission.home)
-    return Result.model_construct(**{**dict(outcome), "looks": looks, "misclassified": mistakes})
-
-
-def _refuse_sealed(submission: Submission) -> None:
-    layout, table = submission.layout, submission.layout.labelled.table
-    for project in submission.nearby:
-        sealed = [s.table for s in layout.sources if project.file("test") in map(Path.resolve, s.table.files)]
-        if not sealed and files_digest(table.files) != project.manifest.splits["validation"].sha256:
-            # As written too, since `classes` gives integer labels names that the manifest may not know.
-            readings = (read_labelled(replace(layout, classes=classes)) for classes in {layout.classes, ()})
-            sealed = [table] if any(map(project.manifest.holds_test_labels, readings)) else []
-        if sealed:
-            raise Refusal(
-                f"{sealed[0].name} holds the sealed test labels of the project in {project.root}, and `check` "
-                "records no look. Tune on the validation split, and score the test set with `holdgate release` "
-                "(`dvc repro release/dvc.yaml`)."
-            )
+        # `split` has seen to this, unless its files came from DVC's cache or remote.
+        submission.home.remember(submission.params)
+    return Result.of(outcome, looks=looks, imprint=take_imprint(findings.labels), misclassified=mistakes)

@@ -1,4 +1,4 @@
-"""`holdgate gate` and `holdgate verify`: acting on a verdict that was reached earlier."""
+"""`holdgate gate`: acting on a verdict that was reached earlier."""
 
 from contextlib import suppress
 from pathlib import Path
@@ -25,26 +25,12 @@ def gate(path: Path, params: Params, model: Path | None) -> Outcome:
         raise Refusal(f"{path} is not about the model that is now in {model}. Run the stage that writes it again.")
     if report.split == "test":
         return _from_ledger(path, report, params)
-    if report.looks and (projects := split_projects([path])):
+    if report.looks and (projects := [project for project in split_projects([path]) if project.manifest]):
         if problems := graph_problems(projects[0].root, params.data):
             raise Refusal(*problems)
         with suppress(Refusal):
             return report.model_copy(update={"looks": looks_known_here(params, projects[0])})
     return report
-
-
-def verify(model: Path, params: Params) -> Outcome:
-    """The latest verdict that the ledger holds for these bytes."""
-    digest, ledger = model_digest(model), open_ledger(params)
-    snapshot = ledger.branch.read()
-    history = ledger.history(snapshot)
-    looks = [look for look in history.of_kind(Look) if digest in history.models_of(look)]
-    if not looks:
-        raise Refusal(
-            f"The ledger holds no verdict for {model} (sha256 {digest[:12]}). Use the very file that was released, "
-            "or release this one with --model."
-        )
-    return recorded_result(snapshot, looks[-1], ledger.branch.remote)
 
 
 def _from_ledger(path: Path, report: Outcome, params: Params) -> Outcome:
@@ -54,7 +40,9 @@ def _from_ledger(path: Path, report: Outcome, params: Params) -> Outcome:
     snapshot = branch.read()
     for look in (event for event in snapshot.events if isinstance(event, Look)):
         if report.looks and look.id == report.looks.look:
-            recorded = recorded_result(snapshot, look, branch.remote, replayed=report.looks.replayed)
+            recorded = recorded_result(
+                snapshot, look, branch.remote, report.model_sha256, replayed=report.looks.replayed
+            )
             models = History(snapshot.events, look.project).models_of(look)
             if (report.verdict, report.gates) == (recorded.verdict, recorded.gates) and report.model_sha256 in models:
                 return recorded

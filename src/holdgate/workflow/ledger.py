@@ -10,13 +10,13 @@ from holdgate.files.table import open_table
 from holdgate.ledger.accounts import Account, History
 from holdgate.ledger.branch import Addition, Snapshot
 from holdgate.ledger.events import Grant, Look, Opening, Restoration, Waiver
-from holdgate.ledger.overlap import standing
+from holdgate.ledger.overlap import find_account
+from holdgate.ledger.verdicts import standing_look
 from holdgate.phrases import listed
 from holdgate.rows.fingerprints import read_labelled
-from holdgate.splits.manifest import read_manifest
+from holdgate.workflow.held_out import find_owner
 from holdgate.workflow.project import Ledger, SplitProject, split_projects
-from holdgate.workflow.submission import with_manifest
-from holdgate.workflow.test_sets import owner_of, test_set_of
+from holdgate.workflow.test_sets import test_set_of
 
 
 def grant(ledger: Ledger, looks: int, reason: str, test_set: str | None) -> History:
@@ -34,12 +34,16 @@ def waive(ledger: Ledger, reason: str, look_id: str | None) -> History:
 
     def decide(snapshot: Snapshot) -> Addition:
         history = ledger.history(snapshot)
-        looks = [look for look in history.of_kind(Look) if look.id.startswith(look_id or "")]
-        if not looks or history.result_of(looks[-1]) is None:
+        look = next((look for look in reversed(history.of_kind(Look)) if look.id.startswith(look_id or "")), None)
+        if look and history.is_released(look):
+            # What keeps a model that passed from shipping is an earlier verdict.
+            standing = (standing_look(history, model) for model in history.models_of(look) if model)
+            look = next((one for one in standing if one and not history.is_released(one)), look)
+        if look is None or history.result_of(look) is None:
             raise InputError("There is no such verdict to waive. `holdgate ledger` lists the looks and their results.")
-        if history.is_released(looks[-1]):
-            raise InputError(f"Look {looks[-1].id[:8]} passed, or is waived already. Name another with --look.")
-        return Addition([ledger.event(Waiver, look=looks[-1].id, reason=_stated(reason))])
+        if history.is_released(look):
+            raise InputError(f"Look {look.id[:8]} passed, or is waived already. Name another with --look.")
+        return Addition([ledger.event(Waiver, look=look.id, reason=_stated(reason))])
 
     return ledger.history(ledger.branch.append(decide))
 
@@ -47,14 +51,16 @@ def waive(ledger: Ledger, reason: str, look_id: str | None) -> History:
 def open_labels(ledger: Ledger, params: Params, reason: str) -> tuple[History, str]:
     """Record that the test labels are to be read by hand, which uses up their budget. Also gives their path."""
     if params.labels is None:
-        project = SplitProject(ledger.root, read_manifest(ledger.root))
-        params = with_manifest(params, project).model_copy(update={"labels": str(project.file("test"))})
+        project = SplitProject.at(ledger.root)
+        params = project.complete(params).model_copy(update={"labels": str(project.splits["test"].file)})
     table = open_table(params.labels, read_options(params))
-    labelled = read_labelled(lay_out_labels(table, params))
-    test_set = test_set_of(labelled, owner_of(labelled, table.name, split_projects([table.files[0], Path()])))
+    rows = read_labelled(lay_out_labels(table, params))
+    owner = find_owner(table.name, rows.fingerprint, split_projects([table.files[0], Path()]))
+    ids = None if rows.ids is None else [rows.ids]
+    test_set = test_set_of(rows.fingerprint, rows.sequence, len(rows.labels), ids.copy if ids else None, owner)
 
     def decide(snapshot: Snapshot) -> Addition:
-        account = standing(snapshot, ledger.history(snapshot), test_set, ledger.budget).account
+        account, _ = find_account(snapshot, ledger.history(snapshot), test_set, ledger.budget)
         return Addition([ledger.event(Opening, **test_set.sighting(account), reason=_stated(reason))], test_set.files)
 
     return ledger.history(ledger.branch.append(decide)), table.name
@@ -69,7 +75,8 @@ def restore(ledger: Ledger, reason: str) -> History:
 def _stated(reason: str) -> str:
     if not reason.strip(". \t\n"):
         raise InputError("--reason is empty. Say why, for those who read the ledger later.")
-    return reason.strip()
+    # Bytes that are not UTF-8 arrive as lone surrogates, which JSON cannot hold.
+    return reason.strip().encode(errors="backslashreplace").decode()
 
 
 def _account(history: History, prefix: str | None) -> Account:

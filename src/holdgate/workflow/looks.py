@@ -1,13 +1,15 @@
-"""What a report says of the ledger: the budget, and every exception made."""
+"""What a report says of the ledger: the budget, the caveats, and every exception made."""
 
-from holdgate.config.params import Params, Rules
+from holdgate.config.caveats import is_guaranteed
+from holdgate.config.params import Params
+from holdgate.config.protocol import loosenings
 from holdgate.errors import Refusal
-from holdgate.gates.outcome import Looks, Note
-from holdgate.gates.rules import loosenings
+from holdgate.gates.outcome import Looks, Note, Overruling
 from holdgate.ledger.accounts import History
 from holdgate.ledger.branch import Snapshot
 from holdgate.ledger.events import Grant, Look, Opening, Restoration, Waiver
-from holdgate.ledger.overlap import standing
+from holdgate.ledger.overlap import find_account
+from holdgate.ledger.verdicts import caveats_of, standing_look
 from holdgate.reports.result import Result
 from holdgate.reports.stored import parsed_report
 from holdgate.workflow.project import SplitProject, open_ledger
@@ -17,21 +19,25 @@ from holdgate.workflow.test_sets import unopened_test_set
 def looks_known_here(params: Params, project: SplitProject) -> Looks:
     """As far as this clone has seen: the daily loop never waits for the network."""
     ledger = open_ledger(params, project.root)
-    snapshot, test_set = ledger.branch.known_here(), unopened_test_set(project)
-    account = standing(snapshot, ledger.history(snapshot), test_set, ledger.budget).account
-    return Looks(budget=account.budget, used=account.used, remote=ledger.branch.remote, test_set=test_set.fingerprint)
+    snapshot, test_set, remote = ledger.branch.known_here(), unopened_test_set(project), ledger.branch.remote
+    account, _ = find_account(snapshot, ledger.history(snapshot), test_set, ledger.budget)
+    return Looks(
+        budget=account.budget, used=account.used, remote=remote, stale=bool(remote), test_set=test_set.fingerprint
+    )
 
 
-def recorded_result(snapshot: Snapshot, look: Look, remote: str | None, *, replayed: bool = False) -> Result:
-    """The report that the ledger holds for a look, with the ledger as it stands now."""
-    history = History(snapshot.events, look.project)
+def recorded_result(
+    snapshot: Snapshot, look: Look, remote: str | None, model: str | None, *, replayed: bool = False
+) -> Result:
+    """The report that the ledger holds for a look, as it stands now for these model bytes, or else for its own."""
+    history, model = History(snapshot.events, look.project), model or look.model
     if (scored := history.result_of(look)) is None:
         raise Refusal(f"The ledger has no result for look {look.id[:8]}. Release the same candidate to resume it.")
     outcome = parsed_report(snapshot.read(scored.report), "The report in the ledger")
     account, waiver = history.accounts[look.account], history.waiver_of(look)
+    caveats = [*caveats_of(history, look, model), *outcome.caveats]
     everywhere = history.of_kind(Look)
-    rules = Rules.model_validate(look.rules)
-    earlier = [Rules.model_validate(one.rules) for one in everywhere[: everywhere.index(look)]]
+    changes = (loosenings(one.judged_by, look.judged_by) for one in everywhere[: everywhere.index(look)])
     looks = Looks(
         budget=account.budget,
         used=account.used,
@@ -40,11 +46,26 @@ def recorded_result(snapshot: Snapshot, look: Look, remote: str | None, *, repla
         look=look.id,
         number=account.looks.index(look) + 1,
         replayed=replayed,
-        guaranteed=account.sightings[0] == look,
+        guaranteed=account.sightings[0] == look and is_guaranteed(caveats),
         notes=[_note(event) for event in history.events if isinstance(event, Grant | Waiver | Opening | Restoration)],
-        loosened=list(dict.fromkeys(change for was in earlier for change in loosenings(was, rules))),
+        loosened=list(dict.fromkeys(change for found in changes for change in found)),
     )
-    return Result.model_construct(**{**dict(outcome), "looks": looks, "waiver": _note(waiver) if waiver else None})
+    return Result.of(
+        outcome,
+        looks=looks,
+        caveats=caveats,
+        waiver=_note(waiver) if waiver else None,
+        overruled=_overruling(history, look, model),
+        model_sha256=model,
+    )
+
+
+def _overruling(history: History, look: Look, model: str | None) -> Overruling | None:
+    standing = standing_look(history, model) if model and history.is_released(look) else None
+    if standing is None or history.is_released(standing):
+        return None
+    result = history.result_of(standing)
+    return Overruling.model_validate({"look": standing.id, "verdict": result and result.verdict, "rows": standing.rows})
 
 
 def _note(event: Grant | Waiver | Opening | Restoration) -> Note:

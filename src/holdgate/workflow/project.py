@@ -1,27 +1,76 @@
 """Which project a command is in: its folder, its split and its part of the ledger."""
 
+import hashlib
 from collections.abc import Iterable
 from dataclasses import dataclass
+from functools import cached_property
 from pathlib import Path
 
+from holdgate.columns.layout import find_id, find_truth
 from holdgate.config.loading import PARAMS_FILE, load_params
-from holdgate.config.params import Params, Split
+from holdgate.config.params import Params
+from holdgate.files.digests import files_digest
+from holdgate.files.options import ReadOptions
+from holdgate.files.table import open_table
 from holdgate.ledger.accounts import History
 from holdgate.ledger.branch import Branch, Snapshot
 from holdgate.ledger.events import Event
-from holdgate.ledger.git import Git
-from holdgate.splits.manifest import MANIFEST, SPLIT_FILES, Manifest, read_manifest
+from holdgate.ledger.git import Git, real_folder
+from holdgate.splits.dataset import Columns
+from holdgate.splits.manifest import MANIFEST, SPLIT_FILES, TEST_LABELS, Manifest, SplitRecord, read_manifest
+from holdgate.splits.memory import Memory
+from holdgate.splits.recognition import Split
 
 
 @dataclass(frozen=True)
 class SplitProject:
-    """A folder in which `holdgate split` has run."""
+    """A folder in which `holdgate split` has run. If it was cut off, there may be no manifest."""
 
     root: Path
-    manifest: Manifest
+    columns: Columns
+    manifest: Manifest | None
 
-    def file(self, split: Split) -> Path:
-        return (self.root / SPLIT_FILES[split]).resolve()
+    @staticmethod
+    def at(root: Path) -> "SplitProject":
+        manifest = read_manifest(root)
+        return SplitProject(root, Columns(manifest.label, manifest.id, manifest.group), manifest)
+
+    @cached_property
+    def splits(self) -> dict[str, Split]:
+        return {name: Split(name, self.root, self.columns, self.manifest) for name in SPLIT_FILES}
+
+    @property
+    def sealed(self) -> SplitRecord:
+        assert self.manifest
+        return self.manifest.splits["test"]
+
+    def is_intact(self, split: str) -> bool:
+        file = self.splits[split].file
+        return (
+            self.manifest is not None and file.exists() and files_digest([file]) == self.manifest.splits[split].sha256
+        )
+
+    def complete(self, params: Params) -> Params:
+        """The params, with the columns and classes that the split had."""
+        assert self.manifest
+        data = params.data.model_copy(update={"label": self.columns.label, "id": self.columns.id})
+        known = {"classes": params.classes or tuple(self.manifest.classes), "group": params.group or self.columns.group}
+        return params.model_copy(update={"data": data, **known})
+
+    def remember(self, params: Params) -> None:
+        """Note the rows that this split gives to training and validation, if they are here."""
+        if self.manifest and (memory := memory_of(params, self.root)):
+            digests = {name: self.manifest.splits[name].sha256 for name in ("train", "validation")}
+            new = [name for name, digest in digests.items() if not memory.knows(digest) and self.is_intact(name)]
+            memory.remember({digests[name]: self.splits[name].dataset for name in new})
+
+    def count_given(self, params: Params) -> int:
+        """How many test rows an earlier split gave to training or validation."""
+        self.remember(params)
+        if not self.manifest or not self.is_intact("test") or not (memory := memory_of(params, self.root)):
+            return 0
+        duplicates = sum(pair.duplicates for pair in self.manifest.audit.pairs if pair.b == "test")
+        return memory.count_given(self.splits["test"].dataset, duplicates)
 
 
 @dataclass(frozen=True)
@@ -46,7 +95,14 @@ class Ledger:
 def split_projects(places: Iterable[Path]) -> list[SplitProject]:
     """Those that hold any of these files or folders, the nearest first."""
     folders = dict.fromkeys(folder for place in places for folder in _upwards(place))
-    return [SplitProject(folder, read_manifest(folder)) for folder in folders if (folder / MANIFEST).is_file()]
+    return list(filter(None, map(_split_project, folders)))
+
+
+def memory_of(params: Params, root: Path) -> Memory | None:
+    """None outside a git repository, where there can be no release either."""
+    if (folder := Git(real_folder(root)).common_folder()) is None:
+        return None
+    return Memory(folder / "holdgate" / f"given-{hashlib.sha256(_name(params, root).encode()).hexdigest()[:16]}.npz")
 
 
 def project_params(path: Path | None) -> Params:
@@ -60,8 +116,23 @@ def open_ledger(params: Params, root: Path | None = None) -> Ledger:
     """Unless it is given, the project's folder is the nearest with a params.yaml, or else the repository."""
     root = root or _project_root(params.folder) or _project_root(Path()) or Path.cwd()
     branch = Branch.at(root, params.ledger.remote)
-    prefix = Git(root).attempt("rev-parse", "--show-prefix").text.rstrip("/")
-    return Ledger(branch, root, params.ledger.project or prefix or ".", params.ledger.budget)
+    return Ledger(branch, root, _name(params, root), params.ledger.budget)
+
+
+def _name(params: Params, root: Path) -> str:
+    return params.ledger.project or Git(root).prefix() or "."
+
+
+def _split_project(folder: Path) -> SplitProject | None:
+    if (folder / MANIFEST).is_file():
+        return SplitProject.at(folder)
+    if not (folder / TEST_LABELS).is_file() or not (folder / PARAMS_FILE).is_file():
+        return None
+    if not (data := load_params(folder / PARAMS_FILE).data).path:
+        return None
+    table = open_table(folder / TEST_LABELS, ReadOptions())
+    label = table.find(data.label) or find_truth(table, table.head.columns, "data.label")
+    return SplitProject(folder, Columns(label, find_id(table, None, data.id), table.find(data.group)), None)
 
 
 def _project_root(start: Path) -> Path | None:

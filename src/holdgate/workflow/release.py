@@ -1,127 +1,185 @@
 """`holdgate release`: the one way to a score on the test set."""
 
 import math
-from collections.abc import Callable
-from dataclasses import replace
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass, replace
+from functools import cached_property, partial
 from pathlib import Path
 
+from holdgate.config.caveats import Caveat, caveat
+from holdgate.config.params import Params
 from holdgate.errors import InputError, Refusal
 from holdgate.gates.outcome import Outcome
 from holdgate.gates.rules import check_classes, gated_top_k
-from holdgate.ledger.branch import Addition, Snapshot, stored_name
-from holdgate.ledger.events import Candidate, Look, Scored
+from holdgate.ledger import policy
+from holdgate.ledger.branch import Addition, Snapshot, stored_file
+from holdgate.ledger.events import Candidate, Look, Replay, Scored
+from holdgate.ledger.overlap import TestSet, find_standing
 from holdgate.reports.result import Result
-from holdgate.reports.stored import read_report, report_json
-from holdgate.rows.census import Lookout
-from holdgate.rows.fingerprints import fingerprint, read_labelled
-from holdgate.rows.reading import Reader, read_rows
-from holdgate.splits.graph import graph_problems
-from holdgate.workflow.attempt import Attempt
+from holdgate.reports.stored import report_json
+from holdgate.rows.fingerprints import Fingerprints, fingerprint
+from holdgate.rows.reading import Reader, Rows, read_rows
+from holdgate.rows.schema import ID
+from holdgate.splits.recognition import lookout_for
+from holdgate.workflow import held_out, validation
 from holdgate.workflow.looks import recorded_result
-from holdgate.workflow.project import SplitProject, open_ledger
-from holdgate.workflow.submission import Submission
-from holdgate.workflow.test_sets import owner_of, test_set_of
+from holdgate.workflow.project import Ledger, SplitProject, open_ledger
+from holdgate.workflow.submission import Submission, submit
+from holdgate.workflow.test_sets import test_set_of
+from holdgate.workflow.uncommitted import uncommitted_caveats
 
-_Digests = dict[str, str | None]
+Confirm = Callable[[str], None]
 
 
-def release(
-    submission: Submission, reader: Reader, validation: Path | None, confirm: Callable[[str], None] | None
-) -> Result:
+def release(params: Params, predictions: str, report: Path | None, reader: Reader, confirm: Confirm | None) -> Result:
     """`confirm` is put a question before a look is spent, and raises if the answer is no."""
-    params, layout = submission.params, submission.layout
+    prepared = _prepare(params, predictions, report, reader)
+    snapshot, look = _record_look(prepared, confirm)
+    replayed = prepared.ledger.history(snapshot).result_of(look) is not None
+    if not replayed:
+        summary = prepared.rows.summarise()
+        outcome = prepared.submission.judge(prepared.rows.findings, summary, look.budget)
+        snapshot = _record_result(prepared.ledger, look, outcome)
+    return recorded_result(snapshot, look, prepared.ledger.branch.remote, prepared.attempt.model, replayed=replayed)
 
-    # All that can be checked without scoring, so that a mistake costs no look.
-    digests = submission.digests()
-    rows = read_rows(layout, replace(reader, lookout=Lookout(order_rows=math.inf)))
-    check_classes(params, params.classes or rows.findings.met)
-    labelled = read_labelled(layout)
-    owner = owner_of(labelled, layout.labelled.table.name, submission.nearby)
-    if submission.home and owner is None:
-        raise Refusal(f"{layout.labelled.table.name} is not as `split` wrote it. Run `dvc repro -f split`.")
-    validated = _passed_validation(validation, submission, owner) if validation else None
-    depth = max(gated_top_k(params), default=0)
-    guesses = fingerprint(rows, [depth]).guesses
-    attempt = Attempt(
-        open_ledger(params, owner.root if owner else None),
-        test_set_of(labelled, owner),
-        Candidate(guesses["predictions", 0], guesses["predictions", depth] if depth else None),
-        baseline=guesses.get(("baseline", 0)),
-        model=submission.model,
-        rules=params,
-        validated=validated is not None,
-    )
-    branch = attempt.ledger.branch
-    # Adding nothing still carries over the looks that were made before the ledger was shared.
-    snapshot = branch.append(lambda _: Addition())
-    to_record = attempt.addition(snapshot)
-    for new in (event for event in to_record.events if isinstance(event, Look)):
-        if owner and (problems := graph_problems(owner.root, params.data)):
-            raise Refusal(*problems)
-        if confirm:
-            account = attempt.ledger.history(snapshot).accounts.get(new.account)
-            confirm(
-                f"This spends {new.cost} of the {account.left if account else new.budget} left of the test set's looks."
+
+@dataclass(frozen=True)
+class _Prepared:
+    """All that can be known without scoring, so that a mistake costs no look."""
+
+    submission: Submission
+    rows: Rows
+    owner: SplitProject | None
+    ledger: Ledger
+    test_set: TestSet
+    attempt: policy.Attempt
+    report: Path | None
+    validated: Outcome | None
+
+    def decide(self, snapshot: Snapshot) -> policy.NewLook | policy.Repeat:
+        history, budget = self.ledger.history(snapshot), self.ledger.budget
+        return policy.decide(history, self.attempt, find_standing(snapshot, history, self.test_set, budget), budget)
+
+    @cached_property
+    def caveats(self) -> list[Caveat]:
+        """Those that the ledger cannot know of. A replay needs none of this, and so is not refused by it."""
+        return list(self._caveats())
+
+    def _caveats(self) -> Iterator[Caveat]:
+        submission = self.submission
+        if self.validated:
+            yield from validation.validation_caveats(self.validated, submission, self.rows)
+        yield from held_out.pipeline_caveats(submission, self.owner, self.report)
+        if not self.test_set.stored:
+            text = "The labels have no ids, so only an identical label file is known as the same test set."
+            yield caveat("no_ids", text)
+        inputs = [Path(file.name) for file in self.validated.inputs.values()] if self.validated else []
+        yield from uncommitted_caveats(self.ledger.root, submission.params.file, [*submission.files(), *inputs])
+        if not self.ledger.branch.remote:
+            yield caveat(
+                "local_ledger",
+                "The ledger is in this clone only, so looks made in other clones and in CI are not counted. "
+                "Set ledger.remote to share it.",
             )
 
-    # No record, no look.
-    if to_record.events:
-        snapshot = branch.append(attempt.addition)
-    look = attempt.earlier_look(snapshot)
+
+def _prepare(params: Params, predictions: str, report: Path | None, reader: Reader) -> _Prepared:
+    if params.labels is None:
+        raise InputError("A release needs the test labels. Name their file with --labels.")
+    validated = validation.read_validation(report) if report else None
+    submission = submit(validation.with_protocol_of(validated, params) if validated else params, "test", predictions)
+    if validated and report:
+        validation.require_passed(validated, report, submission)
+    params, layout, strangers = submission.params, submission.layout, submission.strangers("test")
+    lookout = lookout_for([split for project in strangers for split in project.splits.values()])
+    rows = read_rows(
+        layout, replace(reader, contracts=submission.contracts(), lookout=replace(lookout, order_rows=math.inf))
+    )
+    submission.require_unchanged()
+    check_classes(params, params.classes or rows.findings.met)
+
+    gated, shown = max(gated_top_k(params), default=0), max(params.top_k, default=0)
+    prints, labels = fingerprint(rows, [gated, shown]), layout.labelled.table
+    held_out.refuse_copied_labels(layout, prints)
+    if (owner := held_out.find_owner(labels.name, prints.labels, submission.nearby)) is None:
+        held_out.refuse_known_rows(labels, rows.findings.labels, strangers)
+    elif validated and report:
+        validation.require_present_split(validated, report, owner)
+
+    ids = (lambda: (batch.frame[ID] for batch in rows.batches())) if layout.labelled.id else None
+    attempt = policy.Attempt(
+        test_set=prints.labels,
+        candidate=_model(prints, "predictions", gated),
+        shown=_model(prints, "predictions", shown).ranking,
+        baseline=_model(prints, "baseline", shown) if submission.protocol.baseline else None,
+        model=submission.model,
+        protocol=submission.protocol,
+        validated=validated is not None,
+    )
+    test_set = test_set_of(prints.labels, prints.sequence, len(rows), ids, owner)
+    ledger = open_ledger(params, owner.root if owner else None)
+    return _Prepared(submission, rows, owner, ledger, test_set, attempt, report, validated)
+
+
+def _model(prints: Fingerprints, role: str, depth: int) -> Candidate:
+    return Candidate(prints.guesses[role, 0], prints.guesses[role, depth] if depth else None)
+
+
+def _record_look(prepared: _Prepared, confirm: Confirm | None) -> tuple[Snapshot, Look]:
+    """No record, no look."""
+    branch = prepared.ledger.branch
+    # Adding nothing still carries over the looks that were made before the ledger was shared.
+    snapshot = branch.append(lambda _: Addition())
+    decision = prepared.decide(snapshot)
+    if _addition(prepared, decision).events:
+        if confirm and isinstance(decision, policy.NewLook):
+            confirm(f"This spends {decision.cost} of the {decision.account.left} left of the test set's looks.")
+        snapshot = branch.append(lambda latest: _addition(prepared, prepared.decide(latest)))
+    look = policy.earlier_look(prepared.ledger.history(snapshot), prepared.attempt)
     assert look is not None
-
-    replayed = attempt.ledger.history(snapshot).result_of(look) is not None
-    if not replayed:
-        outcome = submission.judged(rows.findings, rows.summarise(), digests, look.budget)
-        if submission.digests() != digests:
-            raise InputError("A file changed while it was being scored. Put it back, and run this again to resume.")
-        warnings = [*look.warnings, *_same_rows_warnings(validated, digests), *outcome.warnings]
-        snapshot = _with_result(attempt, look, outcome.model_copy(update={"warnings": warnings}))
-    result = recorded_result(snapshot, look, branch.remote, replayed=replayed)
-    return result.model_copy(update={"model_sha256": submission.model or result.model_sha256})
+    return snapshot, look
 
 
-def _passed_validation(path: Path, submission: Submission, owner: SplitProject | None) -> Outcome:
-    """DVC can skip a stage, or be told that it is up to date, so the report itself is the evidence."""
-    again = "No look was spent. Run `dvc repro`, or `holdgate check --model ... --out ...`, until validation passes."
-    if not path.exists():
-        raise Refusal(f"There is no validation report at {path}. {again}")
-    report = read_report(path)
-    labels = report.inputs.get("labels")
-    faults = {
-        "is a report on the test set": report.split != "validation",
-        f"has the verdict {report.verdict or 'none'}, not PASS": not report.passed,
-        "is for another model, or only one of the two was given --model": report.model_sha256 != submission.model,
-        "was judged under other gates": report.gates_sha256 != submission.params.digest(),
-        "is not on the project's present validation split": (
-            owner and (labels and labels.sha256) != owner.manifest.splits["validation"].sha256
-        ),
-    }
-    if found := [fault for fault, applies in faults.items() if applies]:
-        raise Refusal(f"Validation has not passed: {path} {', and '.join(found)}. {again}")
-    return report
+def _addition(prepared: _Prepared, decision: policy.NewLook | policy.Repeat) -> Addition:
+    attempt, event = prepared.attempt, prepared.ledger.event
+    if isinstance(decision, policy.Repeat):
+        if not decision.ties_model:
+            return Addition()
+        return Addition([event(Replay, look=decision.look.id, model=attempt.model, caveats=prepared.caveats)])
+    caveats = [*decision.caveats, *prepared.caveats]
+    look = event(
+        Look,
+        **prepared.test_set.sighting(decision.account),
+        candidate=attempt.candidate,
+        shown=attempt.shown,
+        model=attempt.model,
+        rules=attempt.protocol.stated(),
+        gates=attempt.protocol.digest(),
+        protocol=attempt.protocol,
+        validated=attempt.validated,
+        baseline=attempt.baseline and attempt.baseline.predictions,
+        baseline_ranking=attempt.baseline and attempt.baseline.ranking,
+        cost=decision.cost,
+        warnings=[one.text for one in caveats],
+        caveats=caveats,
+    )
+    return Addition([look], prepared.test_set.files)
 
 
-def _same_rows_warnings(validated: Outcome | None, digests: _Digests) -> list[str]:
-    # Not a refusal, since two splits of sorted labels without ids can be the same bytes.
-    if validated and digests == {role: file.sha256 for role, file in validated.inputs.items()}:
-        return ["Validation was judged on these very files, so this test set was not held out."]
-    return []
-
-
-def _with_result(attempt: Attempt, look: Look, outcome: Outcome) -> Snapshot:
-    report = report_json(outcome).encode()
-    name = stored_name(report, "report")
+def _record_result(ledger: Ledger, look: Look, outcome: Outcome) -> Snapshot:
+    report = report_json(outcome.model_copy(update={"warnings": [*look.warnings, *outcome.warnings]})).encode()
+    name, content = stored_file(report, "report")
+    scored = partial(ledger.event, Scored, format=1 if content == report else 2, verdict=outcome.verdict, report=name)
 
     def unless_recorded(snapshot: Snapshot) -> Addition:
-        if attempt.ledger.history(snapshot).result_of(look):
-            return Addition()
-        return Addition(
-            [attempt.ledger.event(Scored, look=look.id, verdict=outcome.verdict, report=name)], {name: report}
+        return (
+            Addition()
+            if ledger.history(snapshot).result_of(look)
+            else Addition([scored(look=look.id)], {name: content})
         )
 
     try:
-        return attempt.ledger.branch.append(unless_recorded)
+        return ledger.branch.append(unless_recorded)
     except Refusal as error:
         raise Refusal(
             f"{error} The look is recorded but its result is not; this candidate resumes for free."

@@ -1,6 +1,8 @@
 """`holdgate split`, and reading a data set for the stages around it."""
 
+import hashlib
 import io
+from collections.abc import Mapping
 from dataclasses import replace
 from pathlib import Path
 
@@ -11,7 +13,6 @@ from holdgate.columns.layout import find_id
 from holdgate.config.params import Params
 from holdgate.errors import InputError, Refusal
 from holdgate.files.cells import as_numbers
-from holdgate.files.digests import files_digest
 from holdgate.files.header import TRUTH_NAMES
 from holdgate.files.options import read_options
 from holdgate.files.table import Table, TableLike, open_table
@@ -19,8 +20,9 @@ from holdgate.files.whole import read_whole
 from holdgate.rows.contracts import load_contract
 from holdgate.splits.assignment import assign_splits
 from holdgate.splits.dataset import Columns, Dataset, enforce, read_datasets
-from holdgate.splits.leakage import audit
+from holdgate.splits.leakage import Audit, audit
 from holdgate.splits.manifest import MANIFEST, SPLIT_FILES, TEST_FEATURES, Manifest, manifest_of
+from holdgate.workflow.project import memory_of
 
 
 def read_table(source: TableLike, params: Params | None = None) -> pl.DataFrame:
@@ -55,14 +57,7 @@ def split(params: Params, prepared: Path | None) -> Manifest:
             "again, test rows drift into training. Use ids that stay with their rows, or drop the column."
         )
 
-    # The manifest goes first and comes back last, so that it never vouches for files of another run.
-    (params.folder / MANIFEST).unlink(missing_ok=True)
-    for name, rows in splits.items():
-        _write(params.folder / SPLIT_FILES[name], rows.frame)
-    _write(params.folder / TEST_FEATURES, splits["test"].frame.drop(pl.selectors.by_name(main.columns.label or "")))
-    manifest = manifest_of(splits, {name: files_digest([params.folder / SPLIT_FILES[name]]) for name in splits}, found)
-    write_atomically(params.folder / MANIFEST, manifest.model_dump_json(indent=1).encode())
-    return manifest
+    return _write(params, splits, found)
 
 
 def _tables(params: Params, prepared: Path | None) -> dict[str, Table]:
@@ -83,7 +78,22 @@ def _is_numbered_by_row(rows: Dataset) -> bool:
     return not numbers.has_nulls() and numbers[0] in (0, 1) and bool((numbers.diff() == 1).all())
 
 
-def _write(path: Path, frame: pl.DataFrame) -> None:
-    buffer = io.BytesIO()
-    frame.write_parquet(buffer)
-    write_atomically(path, buffer.getvalue())
+def _write(params: Params, splits: Mapping[str, Dataset], found: Audit) -> Manifest:
+    """However this is cut off, no rows are on disk unremembered, and no test labels without their manifest."""
+    test = splits["test"]
+    files = {SPLIT_FILES[name]: _parquet(rows.frame) for name, rows in splits.items()}
+    files[TEST_FEATURES] = _parquet(test.frame.drop(pl.selectors.by_name(test.columns.label or "")))
+    digests = {name: hashlib.sha256(files[SPLIT_FILES[name]]).hexdigest() for name in splits}
+    manifest = manifest_of(splits, digests, found)
+    if memory := memory_of(params, params.folder):
+        memory.remember({digests[name]: rows for name, rows in splits.items() if rows is not test})
+    for path in files:
+        (params.folder / path).unlink(missing_ok=True)
+    for path, content in {MANIFEST: manifest.model_dump_json(indent=1).encode(), **files}.items():
+        write_atomically(params.folder / path, content)
+    return manifest
+
+
+def _parquet(frame: pl.DataFrame) -> bytes:
+    frame.write_parquet(buffer := io.BytesIO())
+    return buffer.getvalue()

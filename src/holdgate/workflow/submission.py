@@ -1,23 +1,32 @@
 """The tables of one `check` or `release`, opened and laid out."""
 
+import os
+from collections.abc import Iterator
+from concurrent.futures import Future, ThreadPoolExecutor
 from dataclasses import dataclass
+from functools import cached_property
 from pathlib import Path
 
 from holdgate.columns.layout import Layout, lay_out
 from holdgate.config.inputs import NO_BASELINE
-from holdgate.config.params import Params, Split
+from holdgate.config.params import Params
+from holdgate.config.protocol import Protocol
+from holdgate.config.rules import Split
 from holdgate.errors import InputError
-from holdgate.files.digests import files_digest, model_digest
+from holdgate.files.digests import files_digest, model_digest, model_files
 from holdgate.files.options import read_options
 from holdgate.files.table import Table, TableLike, open_table
-from holdgate.gates.judging import judge, require_verdict
+from holdgate.gates.judging import judge
 from holdgate.gates.outcome import InputFile, Outcome
-from holdgate.gates.rules import check_classes, check_rules, with_needs
+from holdgate.gates.rules import check_classes, check_rules, require_verdict, with_needs
 from holdgate.ledger.git import Git, real_folder
+from holdgate.phrases import printable
 from holdgate.rows.contracts import Contracts, load_contract
 from holdgate.rows.reading import Findings
 from holdgate.summary.summary import Summary
 from holdgate.workflow.project import SplitProject, split_projects
+
+_Digests = dict[str, str | None]
 
 
 @dataclass(frozen=True)
@@ -29,34 +38,63 @@ class Submission:
     nearby: list[SplitProject]
     home: SplitProject | None
     model: str | None
+    _stamps: list[tuple[int, int]]
+    # The files are hashed while they are parsed.
+    _hashing: Future[_Digests]
+
+    @property
+    def digests(self) -> _Digests:
+        return self._hashing.result()
+
+    @cached_property
+    def protocol(self) -> Protocol:
+        return Protocol.of(self.params, baseline=any(source.role == "baseline" for source in self.layout.sources))
 
     def contracts(self) -> Contracts:
         folder = self.params.folder if self.params.file else None
         return Contracts(load_contract(folder, "predictions"), load_contract(folder, "labels"), self.split == "test")
 
-    def digests(self) -> dict[str, str | None]:
-        tables = {source.role: source.table for source in self.layout.sources}
-        return {role: files_digest(table.files) if table.files else None for role, table in tables.items()}
+    def files(self) -> list[Path]:
+        return [*_files_of(self.layout), *([Path(self.params.model)] if self.params.model else [])]
 
-    def judged(self, findings: Findings, summary: Summary, digests: dict[str, str | None], budget: int = 1) -> Outcome:
+    def strangers(self, split: Split) -> list[SplitProject]:
+        """The projects nearby, but for one of which the labels are plainly this split."""
+        digest = self.digests[self.layout.labelled.role] if self.home else None
+        return [one for one in self.nearby if not (one.manifest and one.manifest.splits[split].sha256 == digest)]
+
+    def require_unchanged(self) -> None:
+        self._hashing.result()
+        if _stamps(self.layout) != self._stamps:
+            raise InputError("A file changed while it was being read. Wait until it is written, and run this again.")
+
+    def judge(self, findings: Findings, summary: Summary, budget: int = 1) -> Outcome:
         check_classes(self.params, findings.classes)
-        outcome = judge(self.params, summary, split=self.split, budget=budget)
+        outcome = judge(self.protocol, summary, top_k=self.params.top_k, split=self.split, budget=budget)
         inputs = {
             source.role: InputFile(
-                name=source.table.name, sha256=digests[source.role], rows=rows, columns=source.parts()
+                name=printable(source.table.name), sha256=self.digests[source.role], rows=rows, columns=source.parts()
             )
             for source, rows in zip(self.layout.sources, findings.heights, strict=True)
         }
+        warnings = [*self.params.warnings, *self._age_warnings(), *outcome.warnings, *findings.warnings]
         provenance = {
             "inputs": inputs,
             "model_sha256": self.model,
             "commit": Git(real_folder(self.params.folder)).commit_of("HEAD"),
-            "warnings": [*self.params.warnings, *outcome.warnings, *findings.warnings],
+            "warnings": list(map(printable, warnings)),
         }
         return outcome.model_copy(update=provenance)
 
+    def _age_warnings(self) -> Iterator[str]:
+        table = self.layout.sources[0].table
+        # DVC restores files from its cache in any order, and dvc.lock tells the release more than times can.
+        if self.params.model and table.files and "DVC_STAGE" not in os.environ:
+            written = min(file.stat().st_mtime for file in table.files)
+            if any(file.stat().st_mtime > written for file in model_files(Path(self.params.model))):
+                yield f"{table.name} is older than the model {self.params.model}, so it may be another model's work."
 
-def submitted(
+
+def submit(
     params: Params, split: Split, predictions: TableLike, labels: TableLike = None, baseline: TableLike = None
 ) -> Submission:
     """Check the gates, open the tables and find their columns. `labels` and `baseline` default to the params."""
@@ -77,24 +115,33 @@ def submitted(
     )
     files = [table.files[0] for table in (true, ours, theirs) if table and table.files]
     nearby = split_projects([*files, params.folder, Path()])
-    home = next((project for project in nearby if true and _is_split_of(project, true)), None)
+    home = next((project for project in nearby if project.manifest and true and _is_split_of(project, true)), None)
     if home:
-        params = with_manifest(params, home)
+        params = home.complete(params)
     layout = lay_out(ours, true, theirs, params)
     if home and not layout.by_id:
         raise InputError(
-            f"Predictions for a split need its ids, in a column named '{home.manifest.id}', to show that they "
+            f"Predictions for a split need its ids, in a column named '{home.columns.id}', to show that they "
             "cover exactly its rows. Copy that column from the features."
         )
-    return Submission(params, split, layout, nearby, home, model_digest(Path(params.model)) if params.model else None)
+    model = model_digest(Path(params.model)) if params.model else None
+    stamps, background = _stamps(layout), ThreadPoolExecutor(1)
+    hashing = background.submit(_digests, layout)
+    background.shutdown(wait=False)
+    return Submission(params, split, layout, nearby, home, model, stamps, hashing)
 
 
 def _is_split_of(project: SplitProject, labels: Table) -> bool:
-    return [file.resolve() for file in labels.files] in ([project.file("validation")], [project.file("test")])
+    return [file.resolve() for file in labels.files] in ([project.splits[name].file] for name in ("validation", "test"))
 
 
-def with_manifest(params: Params, project: SplitProject) -> Params:
-    manifest = project.manifest
-    data = params.data.model_copy(update={"label": manifest.label, "id": manifest.id})
-    known = {"classes": params.classes or tuple(manifest.classes), "group": params.group or manifest.group}
-    return params.model_copy(update={"data": data, **known})
+def _files_of(layout: Layout) -> list[Path]:
+    return [file for source in layout.sources for file in source.table.files]
+
+
+def _stamps(layout: Layout) -> list[tuple[int, int]]:
+    return [(status.st_size, status.st_mtime_ns) for status in map(Path.stat, _files_of(layout))]
+
+
+def _digests(layout: Layout) -> _Digests:
+    return {one.role: files_digest(one.table.files) if one.table.files else None for one in layout.sources}

@@ -1,0 +1,92 @@
+"""All that decides a verdict other than the rows, and the ways in which two such protocols differ."""
+
+from collections.abc import Iterator, Mapping
+from typing import Annotated, Any
+
+from pydantic import PlainSerializer, PlainValidator
+
+from holdgate.config.inputs import Decisive
+from holdgate.config.names import column_key
+from holdgate.config.params import Params
+from holdgate.config.rules import Gate, Limit, Limits, Rules
+from holdgate.phrases import as_typed, listed, named, shortened
+
+
+class Protocol(Rules, Decisive):
+    """It is fixed on validation, recorded with a look, and binds that look's candidate for good."""
+
+    baseline: bool = False
+
+    @staticmethod
+    def of(params: Params, *, baseline: bool) -> "Protocol":
+        fields: dict[str, Any] = {name: getattr(params, name) for name in Protocol.model_fields}
+        fields["baseline"] = baseline
+        return Protocol.model_construct(**fields)
+
+    @staticmethod
+    def read(stored: object) -> "Protocol":
+        """From a report or an event, in which a later version may have put keys of its own."""
+        return Protocol.model_validate(stored, extra="ignore")
+
+    def record(self) -> dict[str, Any]:
+        return self.stated() | self.model_dump(mode="json", exclude=set(Rules.model_fields))
+
+    def differences(self, other: "Protocol") -> list[str]:
+        """As `--threshold 0.5, not 0.2`, where this one has the first."""
+        found = ["other gates, costs or evidence"] * (self.digest() != other.digest())
+        for name in Decisive.model_fields:
+            ours, theirs = getattr(self, name), getattr(other, name)
+            if _compared(name, ours) != _compared(name, theirs):
+                found.append(f"--{name} {_shown(ours)}, not {_shown(theirs)}")
+        if self.baseline != other.baseline and "max_drop" in self.kinds_of_limit():
+            found.append("a baseline, not `none`" if self.baseline else "`baseline: none`")
+        return found
+
+
+StoredProtocol = Annotated[Protocol, PlainValidator(Protocol.read), PlainSerializer(Protocol.record)]
+
+
+def loosenings(earlier: Protocol, later: Protocol) -> list[str]:
+    """Each way in which `later` asks less than `earlier` did."""
+    found: list[str] = []
+    for name, gate in earlier.gates.items():
+        now = later.gates.get(name, Gate())
+        found += _loosened(name, gate.limits(), now.limits())
+        for label in {**gate.classes, **now.classes}:
+            if gate.limits_for(label) != gate.limits() or now.limits_for(label) != now.limits():
+                found += _loosened(f"{name} of {named(label)}", gate.limits_for(label), now.limits_for(label))
+        for column, limits in gate.slices.items():
+            found += _loosened(f"{name} by {column}", limits.limits(), now.slices.get(column, Limits()).limits())
+    for key in ("confidence", "min_support"):
+        was, is_now = (getattr(r.evidence, key) if "test" in r.evidence.splits else None for r in (earlier, later))
+        if was and (is_now or 0) < was:
+            found.append(f"evidence.{key} went from {was} to {is_now or 'none'}")
+    for true, predicted in sorted({(t, p) for one in (earlier, later) for t, row in one.costs.items() for p in row}):
+        was, is_now = (r.costs.get(true, {}).get(predicted, float(true != predicted)) for r in (earlier, later))
+        if is_now < was:
+            found.append(f"the cost of taking {true} for {predicted} went from {was:g} to {is_now:g}")
+    if earlier.group and _compared("group", earlier.group) != _compared("group", later.group):
+        found.append(f"the group went from {earlier.group} to {_shown(later.group)}")
+    if dropped := sorted(set(earlier.classes).difference(later.classes)):
+        found.append(f"the declared classes lost {listed(dropped)}")
+    if earlier.baseline and not later.baseline and "max_drop" in earlier.kinds_of_limit():
+        found.append("the baseline was removed")
+    return found
+
+
+def _loosened(subject: str, earlier: Mapping[Limit, float], later: Mapping[Limit, float]) -> Iterator[str]:
+    for limit, was in earlier.items():
+        if limit not in later:
+            yield f"{subject}: {limit} {as_typed(was)} was removed"
+        elif later[limit] < was if limit == "min" else later[limit] > was:
+            yield f"{subject}: {limit} went from {as_typed(was)} to {as_typed(later[limit])}"
+
+
+def _compared(name: str, value: Any) -> object:
+    return column_key(value) if name == "group" and value else value
+
+
+def _shown(value: object) -> str:
+    if value in (None, ()):
+        return "unset"
+    return shortened(",".join(value) if isinstance(value, tuple) else value, 200)

@@ -1,0 +1,47 @@
+"""A few hashed ids with their labels, by which a release knows the validation rows again."""
+
+import base64
+from dataclasses import replace
+
+import numpy as np
+import polars as pl
+
+from holdgate.rows.census import OPENING_ROWS, Census
+from holdgate.rows.codes import Codebook
+from holdgate.rows.hashing import quick_hashes
+from holdgate.rows.matching import are_numbers
+from holdgate.rows.reading import Rows
+from holdgate.rows.schema import ID, TRUTH
+
+_SIZE = 256
+_ENTRY = np.dtype([("id", ">u8"), ("label", ">u8")])
+
+
+def take_imprint(labels: Census) -> str | None:
+    """Of the first rows, those whose ids have the smallest hashes."""
+    if not labels.opening:
+        return None
+    codebook = Codebook()
+    first = pl.concat([codebook.adopt(batch) for batch in labels.opening], how="vertical_relaxed").head(OPENING_ROWS)
+    hashes = quick_hashes(first[ID])
+    chosen = pl.Series(hashes).arg_sort().head(_SIZE)
+    entries = np.empty(len(chosen), _ENTRY)
+    entries["id"], entries["label"] = hashes[chosen], quick_hashes(codebook.batch(first[chosen]).decoded()[TRUTH])
+    return base64.b64encode(entries.tobytes()).decode()
+
+
+def imprinted_share(imprint: str, rows: Rows) -> float:
+    """The share of the imprinted rows that are among these, with the same labels."""
+    entries = np.frombuffer(base64.b64decode(imprint), _ENTRY)
+    known = pl.DataFrame({"hash": entries["id"].astype(np.uint64), "label": entries["label"].astype(np.uint64)})
+    found = []
+    for batch in rows.batches():
+        pairs = batch.frame.select(ID, TRUTH).with_columns(hash=quick_hashes(batch.frame[ID]))
+        found.append(replace(batch, frame=pairs.join(known, on="hash")).decoded())
+    shared = pl.concat(found)
+    if shared.is_empty() or (quick_hashes(shared[TRUTH]) != shared["label"].to_numpy()).any():
+        return 0
+    # Two files may each number their rows, and then their labels can agree by luck.
+    sizes = shared[TRUTH].unique_counts().to_numpy()
+    luck = np.sum(sizes * np.log10(sizes / shared.height))
+    return 0 if are_numbers(shared[ID]) and luck > -5 else shared.height / len(entries)

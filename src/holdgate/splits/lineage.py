@@ -1,0 +1,59 @@
+"""Whether dvc.lock shows that a model and its validation report were made from the split that is on disk.
+
+`dvc status` will not do: it calls a frozen stage up to date, and minds edits to code that change no row.
+"""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Any
+
+from holdgate.splits.graph import Stage, downstream, open_stages, overlaps, shown, upstream
+from holdgate.splits.manifest import SPLIT_FILES
+
+
+@dataclass(frozen=True)
+class Lineage:
+    """`broken` says where the chain does not hold, and `unknown` where it cannot be followed."""
+
+    broken: list[str] = field(default_factory=list)
+    unknown: list[str] = field(default_factory=list)
+
+
+def trace(root: Path, products: Sequence[Path]) -> Lineage:
+    """Nothing for a project whose split is no DVC stage."""
+    root, products = root.resolve(), [path.resolve() for path in products]
+    with open_stages(root) as stages:
+        after = downstream([stage for stage in stages if stage.writes(root / SPLIT_FILES["train"])], stages)
+        if not after:
+            return Lineage()
+        behind = upstream([stage for stage in after if any(map(stage.writes, products))], after)
+        unknown = [
+            f"no stage after the split makes {shown(root, path)}"
+            for path in products
+            if not any(stage.writes(path) for stage in after)
+        ]
+        # `dvc repro --force` writes the present hashes beside a frozen stage's old work.
+        unknown += [f"the stage {stage.name} is frozen" for stage in behind[::-1] if stage.source.frozen]
+        return Lineage(
+            [fault for stage in after if stage in behind for fault in _faults(root, stage, behind, products)], unknown
+        )
+
+
+def _faults(root: Path, stage: Stage, behind: Sequence[Stage], products: Sequence[Path]) -> Iterator[str]:
+    made = {path: out for one in behind for path, out in zip(one.outs, one.source.outs, strict=True)}
+    for path, dep in zip(stage.deps, stage.source.deps, strict=True):
+        if any(overlaps(path, out) for out in made) and not _is_present_version(dep, made.get(path)):
+            yield f"the stage {stage.name} did not run on the present {shown(root, path)}"
+            return
+    for path, out in zip(stage.outs, stage.source.outs, strict=True):
+        is_used = any(later.reads(path) for later in behind) or any(overlaps(path, end) for end in products)
+        if is_used and out.exists and out.changed_checksum():
+            yield f"{shown(root, path)} is not what the stage {stage.name} wrote"
+
+
+def _is_present_version(dep: Any, out: Any) -> bool:
+    if dep.exists:
+        return not dep.changed_checksum()
+    # It was not pulled, so the two entries in dvc.lock must agree.
+    return out is not None and bool(dep.hash_info) and dep.hash_info == out.hash_info

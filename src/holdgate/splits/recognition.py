@@ -1,0 +1,114 @@
+"""Knowing a split's rows again in a table of labels: in any order, under new ids, or with the classes recoded."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from functools import cached_property
+from pathlib import Path
+
+import numpy as np
+import polars as pl
+
+from holdgate.files.table import Table
+from holdgate.rows.census import Census, Lookout, pairs_in
+from holdgate.rows.fingerprints import Labelled, sequence_of
+from holdgate.rows.matching import are_numbers
+from holdgate.rows.samples import SAMPLE_SIZE
+from holdgate.rows.schema import ID, TRUTH
+from holdgate.splits.dataset import Columns, Dataset
+from holdgate.splits.manifest import ENOUGH_TO_KNOW, SPLIT_FILES, Manifest
+
+_KNOWN = "known"
+
+
+@dataclass(frozen=True)
+class Split:
+    """One split of a project, known from its file where that is here, and else from the manifest."""
+
+    name: str
+    root: Path
+    columns: Columns
+    manifest: Manifest | None
+
+    @property
+    def file(self) -> Path:
+        return (self.root / SPLIT_FILES[self.name]).resolve()
+
+    @cached_property
+    def dataset(self) -> Dataset:
+        return Dataset(self.name, pl.read_parquet(self.file, glob=False), self.columns)
+
+    @cached_property
+    def pairs(self) -> pl.DataFrame | None:
+        """Ids and labels, or None if the file is not here or is not the split's."""
+        parts = {ID: self.columns.id or "", _KNOWN: self.columns.label or ""}
+        try:
+            rows = pl.read_parquet(self.file, columns=list(parts.values()), glob=False)
+        except (OSError, pl.exceptions.PolarsError):
+            return None
+        return pl.DataFrame({part: rows[name].cast(pl.String) for part, name in parts.items()})
+
+    @cached_property
+    def class_sizes(self) -> list[int]:
+        if self.manifest:
+            return sorted(filter(None, self.manifest.audit.classes[self.name].values()))
+        return [] if self.pairs is None else sorted(self.pairs[_KNOWN].unique_counts())
+
+    @cached_property
+    def sequence(self) -> str | None:
+        if self.manifest:
+            return self.manifest.splits[self.name].sequence
+        return None if self.pairs is None else Labelled(None, self.pairs[_KNOWN]).sequence
+
+
+def lookout_for(splits: Sequence[Split]) -> Lookout:
+    ids = [s.pairs[ID].gather_every(1 + s.pairs.height // SAMPLE_SIZE) for s in splits if s.pairs is not None]
+    return Lookout(pl.concat([Lookout().ids, *ids]), max((sum(split.class_sizes) for split in splits), default=0))
+
+
+def recognise(split: Split, others: Sequence[Split], table: Table, labels: Census) -> str | None:
+    """What shows that the table holds rows of `split`. A trait that one of `others` has too shows nothing."""
+    if split.file in map(Path.resolve, table.files):
+        return "it is that very file"
+    if _shares_ids(split, labels):
+        return "ids and labels agree"
+    sizes = sorted(labels.labels(TRUTH).values())
+    if sizes == split.class_sizes and (labels.rows >= ENOUGH_TO_KNOW or not labels.opening):
+        if sequence_of(labels) == split.sequence and all(other.sequence != split.sequence for other in others):
+            return "its labels run in the same order"
+        # Classes of one size are common by design.
+        if labels.rows >= 50 and len(set(sizes)) > 1 and all(other.class_sizes != sizes for other in others):
+            return "its classes are of exactly the same sizes"
+    if _shares_features(split, table) and not any(_shares_features(other, table) for other in others):
+        return "their features agree"
+    return None
+
+
+def _shares_ids(split: Split, labels: Census) -> bool:
+    if split.pairs is None:
+        first = pairs_in(labels.opening)
+        return split.name == "test" and bool(
+            split.manifest and split.manifest.holds_test_pairs(first[ID], first[TRUTH])
+        )
+    shared = pairs_in(labels.sighted).unique(ID).join(split.pairs, on=ID)
+    rows = shared.height
+    if rows < min(ENOUGH_TO_KNOW, split.pairs.height, max(5, labels.rows)):
+        return False
+    # Ids alone prove nothing, since other data may number its rows too. The labels must agree beyond luck.
+    errors, by_luck = int((shared[TRUTH] != shared[_KNOWN]).sum()), rows - int(shared[_KNOWN].unique_counts().max())  # type: ignore[arg-type]
+    if errors <= rows / 10 and (errors <= by_luck / 2 or not are_numbers(shared[ID])):
+        return True
+    # Under other names, each of its classes stands for one of the split's. One row of each proves nothing.
+    fits = shared.group_by(TRUTH, _KNOWN).len().group_by(TRUTH).agg(pl.col("len").max())["len"]
+    evidence = by_luck - len(fits) + 1
+    return evidence >= 10 and rows - fits.sum() <= evidence / 10
+
+
+def _shares_features(split: Split, table: Table) -> bool:
+    """Whether most of the table's first rows are in the split."""
+    found = {name: table.find(name) for name in split.manifest.features} if split.manifest else {}
+    if not found or None in found.values() or split.pairs is None or split.dataset.content is None:
+        return False
+    first = Dataset(
+        table.name, pl.DataFrame({name: table.head[str(column)] for name, column in found.items()}), Columns()
+    )
+    return first.content is not None and bool(np.isin(first.content, split.dataset.content).mean() > 0.5)

@@ -1,0 +1,95 @@
+"""What a release takes from the validation report, and holds itself to."""
+
+from collections.abc import Iterator
+from pathlib import Path
+
+from holdgate.config.caveats import Caveat, caveat
+from holdgate.config.inputs import NO_BASELINE, Decisive
+from holdgate.config.params import Params
+from holdgate.config.protocol import Protocol
+from holdgate.config.rules import Rules
+from holdgate.errors import Refusal
+from holdgate.gates.outcome import Outcome
+from holdgate.phrases import share
+from holdgate.reports.stored import read_report
+from holdgate.rows.census import OPENING_ROWS
+from holdgate.rows.imprint import imprinted_share
+from holdgate.rows.reading import Rows
+from holdgate.workflow.project import SplitProject
+from holdgate.workflow.submission import Submission
+
+_AGAIN = "No look was spent. Run `dvc repro`, or `holdgate check --model ... --out ...`, until validation passes."
+
+
+def read_validation(path: Path) -> Outcome:
+    if not path.exists():
+        raise Refusal(f"There is no validation report at {path}. {_AGAIN}")
+    return read_report(path)
+
+
+def with_protocol_of(report: Outcome, params: Params) -> Params:
+    """The params, with whatever they leave out of the protocol as it was on validation."""
+    earlier = _protocol_of(report)
+    names = [name for name in Decisive.model_fields if getattr(params, name) in (None, ())]
+    names += Rules.model_fields if not params.stated() else ()
+    taken = {name: getattr(earlier, name) for name in names}
+    return params.model_copy(update=taken | {"baseline": params.baseline or NO_BASELINE})
+
+
+def require_passed(report: Outcome, path: Path, submission: Submission) -> None:
+    """DVC can skip a stage, or be told that it is up to date, so the report itself is the evidence."""
+    faults = {
+        "is a report on the test set": report.split != "validation",
+        f"has the verdict {report.verdict or 'none'}, not PASS": not report.passed,
+        "is for another model, or only one of the two was given --model": report.model_sha256 != submission.model,
+        "was judged under other gates": report.gates_sha256 != submission.protocol.digest(),
+    }
+    if found := [fault for fault, applies in faults.items() if applies]:
+        raise Refusal(f"Validation has not passed: {path} {', and '.join(found)}. {_AGAIN}")
+    if differences := _protocol_of(report, submission.protocol).differences(submission.protocol):
+        raise Refusal(
+            f"What decides the verdict is fixed before the look, and {path} was judged with "
+            f"{' and '.join(differences)}. No look was spent. Release with what validation had."
+        )
+
+
+def require_present_split(report: Outcome, path: Path, owner: SplitProject) -> None:
+    assert owner.manifest
+    labels = report.inputs.get("labels")
+    if (labels and labels.sha256) != owner.manifest.splits["validation"].sha256:
+        raise Refusal(f"Validation has not passed: {path} is not on the project's present validation split. {_AGAIN}")
+
+
+def validation_caveats(report: Outcome, submission: Submission, rows: Rows) -> Iterator[Caveat]:
+    """Refuses a test set that is for the most part the validation set."""
+    labelled = submission.layout.labelled
+    theirs = report.inputs.get("labels") or report.inputs["predictions"]
+    is_same_file = theirs.sha256 is not None and theirs.sha256 == submission.digests[labelled.role]
+    shared = float(is_same_file)
+    if labelled.id and not is_same_file and report.imprint and (found := imprinted_share(report.imprint, rows)):
+        shared = min(1, found * min(report.rows, OPENING_ROWS if found < 1 else report.rows) / len(rows))
+    if labelled.id and shared > 0.5:
+        raise Refusal(
+            f"{labelled.table.name} holds the rows that validation was judged on ({theirs.name}): ids and labels "
+            "agree. No look was spent. Release on rows that were held out, under ids of their own."
+        )
+    if labelled.id and shared:
+        text = f"This look is not guaranteed: about {share(shared)} of the test set was in the validation set too."
+        yield caveat("not_held_out", text)
+    # Two splits of sorted labels without ids can be the same bytes, but hardly their predictions too.
+    elif submission.digests == {role: file.sha256 for role, file in report.inputs.items()}:
+        yield caveat("not_held_out", "Validation was judged on these very files, so this test set was not held out.")
+    if report.protocol is None:
+        yield caveat(
+            "unknown_protocol",
+            "The validation report does not hold its threshold and classes, so they could not be compared.",
+        )
+
+
+def _protocol_of(report: Outcome, assumed: Protocol | None = None) -> Protocol:
+    """A report without one shows its rules, group and baseline. For the rest, `assumed` is taken."""
+    if report.protocol:
+        return report.protocol
+    group = next((file.columns["group"] for file in report.inputs.values() if "group" in file.columns), None)
+    rest = assumed.model_dump(include=set(Decisive.model_fields)) if assumed else {}
+    return Protocol.read(rest | report.rules | {"group": group, "baseline": report.baseline is not None})
