@@ -1,4 +1,4 @@
-"""Time whole `holdgate check` processes, with every contract and report on, against rivals.py.
+"""Time whole `holdgate` processes, with every contract and report on, against rivals.py.
 
 Usage: speed.py FOLDER [WORK...]. The data are made in FOLDER, which needs about 7 GB, and are used again if there.
 The peer needs pandas and pyarrow. docs/speed.md has the results.
@@ -14,24 +14,16 @@ from dataclasses import dataclass
 from pathlib import Path
 
 HERE = Path(__file__).resolve().parent
-REPEATS = 5
+REPEATS = int(os.environ.get("REPEATS", 5))
 PARAMS = "gates: {macro_f1: {min: 0.7}, recall: {min: 0.5}}\nevidence: {confidence: 0.95}\n"
-IMPORTS = "import polars, pandera.polars, scipy.special"
-# pandera imports pandas only where it is installed, and without it the bar is higher.
-NO_PANDAS = """
-import sys
-class Finder:
-    def find_spec(self, name, *_):
-        if name == "pandas":
-            raise ModuleNotFoundError("No module named 'pandas'")
-sys.meta_path.insert(0, Finder())
-"""
+IMPORTS = "import polars, numpy"
 
 
 @dataclass(frozen=True)
 class Cost:
     seconds: float
     megabytes: float
+    processor_seconds: float
 
 
 def make(path, rows, classes, form):
@@ -44,7 +36,7 @@ def make(path, rows, classes, form):
     step = min(rows, 50_000 if form == "scores" else 10_000_000)
 
     def block(start):
-        random = np.random.default_rng(start)
+        random = np.random.default_rng([start, classes])
         true = random.integers(classes, size=step)
         predicted = np.where(random.random(step) < 0.85, true, random.integers(classes, size=step))
         frame = pl.DataFrame({"id": np.arange(start, start + step), "label": names.gather(true)})
@@ -70,25 +62,32 @@ def data(name, rows, classes, form="both"):
 
 
 def once(arguments):
+    """A function in place of the arguments prepares the run, and gives them."""
+    arguments = arguments() if callable(arguments) else arguments
     start = time.perf_counter()
     process = subprocess.Popen([sys.executable, *arguments], stdout=subprocess.DEVNULL)
     _, status, usage = os.wait4(process.pid, 0)
     if status:
         sys.exit(f"Failed: {arguments}")
-    return Cost(time.perf_counter() - start, usage.ru_maxrss / (1e6 if sys.platform == "darwin" else 1e3))
+    megabytes = usage.ru_maxrss / (1e6 if sys.platform == "darwin" else 1e3)
+    return Cost(time.perf_counter() - start, megabytes, usage.ru_utime + usage.ru_stime)
 
 
-def costs(*commands):
+def costs(*commands, repeats=REPEATS):
     """The median time and the peak memory of each. They take turns, so that a busy moment hits them alike."""
-    rounds = [[once(command) for command in commands] for _ in range(REPEATS)]
+    rounds = [[once(command) for command in commands] for _ in range(repeats)]
     return [
-        Cost(statistics.median(run.seconds for run in runs), max(run.megabytes for run in runs))
+        Cost(
+            statistics.median(run.seconds for run in runs),
+            max(run.megabytes for run in runs),
+            statistics.median(run.processor_seconds for run in runs),
+        )
         for runs in zip(*rounds, strict=True)
     ]
 
 
 def holdgate(*arguments):
-    return ("-m", "holdgate", "check", *arguments, "--out", "reports")
+    return ("-m", "holdgate", "check", *arguments, "--out", "reports", "--exit-zero")
 
 
 def rival(*arguments):
@@ -108,18 +107,53 @@ def report(work, ours, **others):
     print(f"| {work} | {ours.seconds:.2f} s | {ours.megabytes:,.0f} MB | {ratios} |", flush=True)
 
 
+def first_release(*arguments):
+    """Each turn has an empty ledger, since a second release would be a replay."""
+
+    def prepare():
+        shutil.rmtree(".git", ignore_errors=True)
+        subprocess.run("git init -q && git add params.yaml schemas && git commit -qm Gates", shell=True, check=True)
+        return ("-m", "holdgate", "release", *arguments, "--out", "reports", "--exit-zero")
+
+    return prepare
+
+
+def apart(rows, suffix="parquet"):
+    files = [data(f"{form}-{rows}.{suffix}", rows, 100, form) for form in ("predictions", "labels")]
+    return files[0], "--labels", files[1]
+
+
+def release():
+    files = apart(5_000_000)
+    ours, check = costs(first_release(*files), holdgate(*files))
+    report("`release`, 5 million rows in two shuffled files", ours, check=check)
+
+
+def nearby():
+    """`check` looks out for the test set of the project that it runs in."""
+    file = data("two-million.parquet", 2_000_000, 100)
+    Path("project").mkdir(exist_ok=True)
+    own = data("small.csv", 10_000, 10)
+    Path("project/params.yaml").write_text(f"data: {{path: ../{own}, label: label}}\nsplit: {{max_duplicates: 1}}\n")
+    once(("-m", "holdgate", "split", "--params", "project/params.yaml"))
+    inside, outside = costs(holdgate(shutil.copy(file, "project")), holdgate(file))
+    print(
+        f"| `check` inside another project, 2 million rows | {inside.seconds:.2f} s | {inside.megabytes:,.0f} MB | "
+        f"{inside.processor_seconds / outside.processor_seconds:.2f}× its processor time outside |"
+    )
+
+
 def rows():
     for name, form in (("rows.parquet", "both"), ("rows.csv", "both"), ("text-ids.parquet", "text-ids")):
         file = data(name, 10_000_000, 100, form)
-        ours, peer, floor = costs(holdgate(file), rival("peer", file), rival("floor", file))
+        ours, peer, floor = costs(holdgate(file), rival("peer", file), rival("floor", file), repeats=min(3, REPEATS))
         report(f"10 million rows, {name}", ours, peer=peer, floor=floor)
 
 
 def joined():
-    for suffix in ("parquet", "csv"):
-        files = [data(f"{form}.{suffix}", 10_000_000, 100, form) for form in ("predictions", "labels")]
-        ours, join = costs(holdgate(files[0], "--labels", files[1]), rival("join", *files))
-        report(f"10 million rows, shuffled labels apart, {suffix}", ours, join=join)
+    files = apart(10_000_000)
+    ours, join = costs(holdgate(*files), rival("join", *files[::2]), repeats=min(3, REPEATS))
+    report("10 million rows in two shuffled files", ours, join=join)
 
 
 def scores():
@@ -129,20 +163,18 @@ def scores():
 
 
 def small():
-    file = data("small.csv", 10_000, 10)
-    ours, imports, bare = costs(holdgate(file), ("-c", IMPORTS), ("-c", NO_PANDAS + IMPORTS))
-    report("10,000 rows, 10 classes", ours, **{"imports": imports, "imports without pandas": bare})
+    ours, imports = costs(holdgate(data("small.csv", 10_000, 10)), ("-c", IMPORTS), repeats=15)
+    report("10,000 rows, 10 classes", ours, imports=imports)
 
 
-def tenfold():
-    works = [("rows", suffix, 10_000_000, 100, "both", ()) for suffix in ("parquet", "csv")]
-    for name, suffix, size, classes, form, flags in [
-        *works,
-        ("scores", "parquet", 50_000, 1_000, "scores", ("--top-k", "5")),
-    ]:
-        files = [data(f"{name}{mark}.{suffix}", size * times, classes, form) for mark, times in (("-10", 10), ("", 1))]
-        ours, tenth = costs(*(holdgate(file, *flags) for file in files))
-        report(f"ten times the {name}, {suffix}", ours, tenth=tenth)
+def large():
+    file = data("rows-10.parquet", 100_000_000, 100)
+    ours, floor = costs(holdgate(file), rival("floor", file), repeats=min(3, REPEATS))
+    report("100 million rows, Parquet", ours, floor=floor)
+
+
+def spilled():
+    report("100 million rows in two shuffled files", once(holdgate(*apart(100_000_000))))
 
 
 def main(folder, *chosen):
@@ -150,9 +182,10 @@ def main(folder, *chosen):
     os.chdir(folder)
     # As in any installed package, the source is compiled once and not on every run.
     os.environ.pop("PYTHONDONTWRITEBYTECODE", None)
+    os.environ |= {f"GIT_{who}_{what}": "benchmark" for who in ("AUTHOR", "COMMITTER") for what in ("NAME", "EMAIL")}
     Path("params.yaml").write_text(PARAMS)
     print("| Work | Time | Memory | Against |\n|---|---|---|---|")
-    for work in (rows, joined, scores, small, tenfold):
+    for work in (release, nearby, small, rows, joined, scores, large, spilled):
         if work.__name__ in chosen or not chosen:
             work()
 

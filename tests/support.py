@@ -129,6 +129,10 @@ def release(wrong=0, *flags, cwd=".", rows=range(120)):
         return cli("release", candidate(wrong, rows), "--labels", labels_file("test.csv", rows), *flags)
 
 
+def codes(found):
+    return {caveat["code"] for caveat in found["caveats"]}
+
+
 def ledger(cwd="."):
     return cli("ledger", "--json", cwd=cwd).json
 

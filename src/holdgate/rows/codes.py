@@ -98,7 +98,10 @@ class _Vocabulary:
             spellings, codes = self._spellings
             places = text.cast(spellings, strict=False)
             if places.null_count() == text.null_count():
-                return codes.take(places.to_physical().fill_null(0).to_numpy())
+                found = (places.to_physical().fill_null(0) if text.has_nulls() else places.to_physical()).to_numpy()
+                # Where each class has one spelling, as is usual, its place is its code.
+                is_one_to_one = found.dtype == codes.dtype and np.array_equal(codes, np.arange(len(codes)))
+                return found if is_one_to_one else codes.take(found)
             self._learn(text.filter(places.is_null()).drop_nulls().unique())
 
     def codes_of(self, names: Sequence[str]) -> Codes:

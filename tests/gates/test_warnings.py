@@ -1,0 +1,65 @@
+"""What a reviewer is told even when every gate passes."""
+
+import os
+from pathlib import Path
+
+from support import cli, codes, params, report, table, write
+
+import holdgate
+
+CONFIDENT = {"confidence": 0.95}
+
+
+def warned(found, words):
+    return any(words in warning for warning in found["warnings"])
+
+
+def test_a_perfect_score_on_many_rows_earns_a_warning():
+    assert [warned(report(table(label="a b " * n, pred="a b " * n)), "perfect score") for n in (5, 50)] == [False, True]
+
+
+def test_predictions_that_are_older_than_the_model_earn_a_warning():
+    model, rows = write("model.bin", "weights"), table(label="a b", pred="a b")
+    assert not warned(report(rows, "--model", model), "older than the model")
+    os.utime(rows, (0, 0))
+    assert warned(report(rows, "--model", model), "older than the model")
+
+
+def test_undeclared_classes_are_a_caveat_under_confidence():
+    params(gates={"macro_f1": {"min": 0.5}}, evidence=CONFIDENT)
+    rows = table(label="a b " * 20, pred="a b " * 20)
+    assert (codes(report(rows)), codes(report(rows, "--classes", "a,b"))) == ({"undeclared_classes"}, set())
+
+
+def test_macro_f1_has_no_bound_with_a_class_of_one_row():
+    for rare, verdict in ((["c"], "INCONCLUSIVE"), (["c", "c"], "PASS")):
+        rows = ["a", "b"] * 200 + rare
+        assert (
+            holdgate.check(rows, labels=rows, gates={"macro_f1": {"min": 0.5}}, evidence=CONFIDENT).verdict == verdict
+        )
+
+
+def test_few_groups_of_uneven_size_earn_a_warning():
+    params(gates={"accuracy": {"min": 0.1}}, evidence=CONFIDENT)
+    for groups, is_uneven in (([row // 2 for row in range(80)], False), ([max(row, 40) for row in range(80)], True)):
+        found = report(table(label="a b " * 40, pred="a b " * 40, site=groups), "--group", "site")
+        assert warned(found, "of uneven size") == is_uneven
+
+
+def test_validation_says_that_it_flatters_a_threshold():
+    params(gates={"accuracy": {"min": 0.5}})
+    assert warned(report(table(label="0 1", pred="0.2 0.7"), "--threshold", 0.6), "only the verdict on the test set")
+
+
+def test_a_plan_for_many_classes_lets_all_of_them_pass():
+    rows = [cli("plan", "--min", 0.8, "--expect", 0.95, "--classes", k, "--json").json["rows"] for k in (1, 77)]
+    assert rows == [37, 88]
+
+
+def test_no_line_starts_with_the_user_s_text():
+    name = "::error::x"
+    params(gates={"recall": {"min": 1, "slices": {name: {"min": 1}}}})
+    rows = table(label=[name, "b", name], pred=[name, name, "b"], **{name: [name] * 3, "=2+2": "1 2 3"})
+    done = cli("check", rows, "--slice", "=2+2", "--out", "out")
+    assert (name in done.out, [line for line in done.text.splitlines() if line.strip().startswith("::")]) == (True, [])
+    assert "'=2+2" in Path("out/misclassified.csv").read_text().splitlines()[0].split(",")

@@ -1,0 +1,122 @@
+"""The rows of a release were held out, and `check` knows the test rows under any disguise."""
+
+import shutil
+from pathlib import Path
+
+import polars as pl
+import pytest
+from support import Team, cli, codes, label_of, params, sh, table, used, write
+
+pytestmark = pytest.mark.usefixtures("team")
+TEST, VALIDATION = "data/test/labels.parquet", "data/splits/validation.parquet"
+
+
+def rows_file(name, rows):
+    return table(name, id=[f"u{row}" for row in rows], size=rows, label=[label_of(row) for row in rows])
+
+
+def split(seed=0, **files):
+    params(gates=Team.GATES, data={"path": rows_file("rows.csv", range(400)), **files}, split={"seed": seed})
+    assert cli("split").code == 0
+
+
+def run(command, labels, *flags):
+    rows = pl.read_parquet(labels)
+    guesses = write("guesses.csv", rows.select(pl.col("^id$"), prediction="label").write_csv())
+    return cli(command, guesses, "--labels", labels, *flags)
+
+
+def copy_of(path, change):
+    change(pl.read_parquet(path)).write_parquet("copy.parquet")
+    return "copy.parquet"
+
+
+RENAMED = "x" + pl.col("id")
+RECODED = pl.col("label").replace({"a": "2", "b": "0", "c": "1"})
+DISGUISES = {
+    "new ids": lambda rows: rows.select(RENAMED.alias("id"), "label"),
+    "new ids, reversed": lambda rows: rows.select(RENAMED.alias("id"), "label").reverse(),
+    "a part under new ids": lambda rows: rows.with_columns(RENAMED.alias("id")).head(60),
+    "recoded": lambda rows: rows.select("id", RECODED).reverse().head(70),
+}
+
+
+@pytest.mark.parametrize("disguise", DISGUISES)
+def test_a_copy_of_the_test_labels_is_neither_checked_nor_released(disguise):
+    split()
+    copy = copy_of(TEST, DISGUISES[disguise])
+    checked, released = run("check", copy), run("release", copy)
+    assert (checked.code, "sealed test labels" in checked.err) == (4, True)
+    assert (released.code, "not the set that was sealed" in released.err, used()) == (4, True, [])
+
+
+@pytest.mark.parametrize("disguise", [None, *DISGUISES])
+def test_training_rows_are_no_test_set(disguise):
+    split()
+    train = "data/splits/train.parquet"
+    done = run("release", copy_of(train, DISGUISES[disguise]) if disguise else train)
+    assert (done.code, "trained or tuned on" in done.err, used()) == (4, True, [])
+
+
+@pytest.mark.parametrize("disguise", DISGUISES)
+def test_validation_rows_can_be_checked_in_any_form(disguise):
+    split()
+    assert run("check", copy_of(VALIDATION, DISGUISES[disguise])).code == 0
+
+
+def test_the_test_labels_stay_sealed_without_their_manifest():
+    split()
+    Path("data/splits/manifest.json").unlink()
+    assert [run("check", labels).code for labels in (TEST, shutil.copy(TEST, "copy.parquet"))] == [4, 4]
+
+
+def test_other_rows_than_the_project_s_test_set_are_not_guaranteed():
+    split()
+    pl.DataFrame({"id": ["n1", "n2"], "label": ["a", "b"]}).write_parquet("new.parquet")
+    found = run("release", "new.parquet", "--json").json
+    assert ("outside_split" in codes(found), found["looks"]["guaranteed"]) == (True, False)
+
+
+def swap_and_swap_back():
+    one, other = rows_file("one.csv", range(1000, 1100)), rows_file("other.csv", range(2000, 2100))
+    split(validation=other, test=one)
+    split(validation=one, test=other)
+
+
+def test_swapping_validation_and_test_and_back_is_remembered():
+    swap_and_swap_back()
+    found = run("release", TEST, "--json").json
+    assert (found["looks"]["guaranteed"], "100% of the test set (100 of 100 rows)" in str(found["caveats"])) == (
+        False,
+        True,
+    )
+
+
+def test_a_new_seed_is_remembered_with_the_share_of_the_rows():
+    split()
+    held_out = set(pl.read_parquet(TEST)["id"])
+    split(seed=1)
+    now = set(pl.read_parquet(TEST)["id"])
+    assert f"({len(now - held_out)} of {len(now)} rows)" in str(run("release", TEST, "--json").json["caveats"])
+
+
+def test_another_clone_cannot_know_what_was_never_committed(team):
+    swap_and_swap_back()
+    sh("git add *.csv params.yaml && git commit -qm Data && git push -q")
+    second = team.clone("second")
+    with pytest.MonkeyPatch.context() as patch:
+        patch.chdir(second)
+        assert cli("split").code == 0
+        assert run("release", TEST, "--json").json["looks"]["guaranteed"]
+
+
+def test_a_count_that_was_not_fetched_says_that_it_may_be_stale():
+    split()
+    assert "may be stale" in run("check", VALIDATION).out
+    assert "may be stale" not in run("release", TEST).out
+
+
+def test_reading_the_labels_by_hand_leaves_no_trace():
+    split()
+    assert pl.read_parquet(TEST)["label"].n_unique() == 3
+    assert (used(), run("release", TEST, "--json").json["looks"]["guaranteed"]) == ([], True)

@@ -1,0 +1,139 @@
+"""What decides a verdict is fixed on validation, and again by the look."""
+
+from pathlib import Path
+
+import pytest
+from support import Team, candidate, cli, codes, labels_file, ledger, params, release, table, used, write
+
+pytestmark = pytest.mark.usefixtures("team")
+
+
+def scored(name, start, positive=0.9):
+    """100 rows, half of them of class 1, which all get the probability `positive`."""
+    rows = range(start, start + 100)
+    ids, patients = [f"r{row}" for row in rows], [row // 10 for row in rows]
+    labels = table(f"{name}-labels.csv", id=ids, label=[row % 2 for row in rows], patient=patients)
+    return table(f"{name}.csv", id=ids, prediction=[positive if row % 2 else 0.1 for row in rows]), "--labels", labels
+
+
+def validate(*flags):
+    done = cli("check", *scored("val", 1000), *flags, "--out", "validation")
+    assert done.code == 0, done.text
+
+
+def try_release(*flags, positive=0.9):
+    return cli("release", *scored("test", 0, positive), "--validation", "validation/report.json", *flags, "--json")
+
+
+@pytest.mark.parametrize(
+    ("validated", "released", "said"),
+    [
+        ((), ("--threshold", 0.2), "--threshold 0.5, not 0.2"),
+        (("--group", "patient"), ("--group", "id"), "--group patient, not id"),
+        (("--classes", "0,1"), ("--classes", "1,0"), "--classes 0,1, not 1,0"),
+        (("--baseline", "val.csv"), ("--baseline", "none"), "a baseline, not `none`"),
+        (("--baseline", "val.csv"), (), "a baseline, not `none`"),
+    ],
+)
+def test_a_release_that_differs_from_its_validation_is_refused(validated, released, said):
+    params(gates={"accuracy": {"min": 0.9, "max_drop": 0.1}}, baseline="none")
+    validate("--threshold", 0.5, *validated)
+    done = try_release(*released)
+    assert (done.code, said in done.err, used()) == (4, True, []), done.text
+
+
+def test_the_threshold_comes_from_validation_and_is_recorded():
+    validate("--threshold", 0.5)
+    found = try_release(positive=0.3).json
+    assert (found["verdict"], found["protocol"]["threshold"]) == ("FAIL", 0.5)
+    assert ledger()["events"][0]["protocol"]["threshold"] == 0.5
+
+
+def test_the_group_comes_from_validation():
+    params(gates=Team.GATES, evidence={"confidence": 0.95, "splits": ["test"]})
+    validate("--threshold", 0.5, "--group", "patient")
+    assert try_release().json["verdict"] == "INCONCLUSIVE"
+
+
+def test_the_classes_come_from_validation():
+    params(gates={"recall": {"min": 0.9}})
+    cli("check", table(id="v1 v2 v3", label="a b c", pred="a b c"), "--classes", "a,b,c", "--out", "validation")
+    files = table(id="t1 t2", pred="a b"), "--labels", table("test.csv", id="t1 t2", label="a b")
+    assert cli("release", *files, "--validation", "validation/report.json").code == 3
+
+
+@pytest.mark.parametrize("again", [(), ("--group", "id"), ("--group", "patient", "--classes", "0,1")])
+def test_a_replay_under_another_protocol_is_refused(again):
+    params(gates=Team.GATES, evidence={"confidence": 0.95}, threshold=0.5)
+    assert cli("release", *scored("test", 0), "--group", "patient").code == 3
+    done = cli("release", *scored("test", 0), *again)
+    assert (done.code, "fixed by its look" in done.err, used()) == (4, True, [1])
+
+
+def test_a_baseline_with_other_lower_guesses_is_no_free_look():
+    params(gates={"top_2_accuracy": {"min": 0.5}}, ledger={"budget": 4})
+    flags = ("--labels", table("test.csv", id="1 2", label="a b"), "--pred", "first", "--pred", "second")
+    first = table("first.csv", id="1 2", first="a a", second="c c")
+    assert cli("release", first, *flags).code == 0
+    cli("release", table(id="1 2", first="b b", second="a a"), *flags, "--baseline", first)
+    assert used() == [2]
+    probe = table("probe.csv", id="1 2", first="a a", second="b b")
+    cli("release", table(id="1 2", first="c c", second="a a"), *flags, "--baseline", probe)
+    assert used() == [4]
+
+
+def test_another_folder_is_no_way_to_a_lower_gate():
+    assert release(20).code == 1
+    params("copy", gates={"accuracy": {"min": 0.5}})
+    done = release(20, cwd="copy")
+    assert (done.code, "min went from 0.90 to 0.50" in done.err, used("copy")) == (4, True, [])
+
+
+def test_a_look_at_another_project_s_test_set_is_not_guaranteed():
+    release(20)
+    params("other", gates=Team.GATES)
+    found = release(0, "--json", cwd="other").json
+    assert (found["verdict"], found["looks"]["guaranteed"], "other_project" in codes(found)) == ("PASS", False, True)
+
+
+def test_the_validation_rows_are_no_test_set():
+    validate("--threshold", 0.5)
+    header, *lines = Path("val-labels.csv").read_text().splitlines()
+    for labels in ("val-labels.csv", write("reversed.csv", "\n".join([header, *lines[::-1]]))):
+        done = cli("release", "val.csv", "--labels", labels, "--validation", "validation/report.json")
+        assert (done.code, "rows that validation was judged on" in done.err, used()) == (4, True, [])
+
+
+def test_a_test_set_with_some_validation_rows_is_not_guaranteed():
+    validate("--threshold", 0.5)
+    found = cli("release", *scored("test", 930), "--validation", "validation/report.json", "--json").json
+    assert (found["looks"]["guaranteed"], "about 30% of the test set" in str(found["caveats"])) == (False, True)
+
+
+def test_a_copy_of_the_labels_is_no_prediction():
+    labels = scored("test", 0)[-1]
+    done = cli("release", write("copy.csv", Path(labels).read_bytes()), "--labels", labels, "--pred", "label")
+    assert (done.code, "is a copy of the labels" in done.err, used()) == (4, True, [])
+
+
+@pytest.mark.parametrize(
+    ("flags", "contract"),
+    [(("--classes", "a,x"), None), ((), "columns: {label: {isin: [a, b]}}"), ((), "columns: {label: {unique: true}}")],
+)
+def test_an_error_before_the_look_tells_no_count_or_row_of_a_class(flags, contract):
+    if contract:
+        write("schemas/labels.yaml", contract)
+    said = []
+    for labels in ("a b c c c c", "c c b b a a"):
+        files = (
+            table(id="1 2 3 4 5 6", pred="a a a a a a"),
+            "--labels",
+            table("test.csv", id="1 2 3 4 5 6", label=labels),
+        )
+        said.append(cli("release", *files, *flags))
+    assert (said[0].code, said[0].err, used()) == (2, said[1].err, [])
+
+
+def test_a_verdict_is_on_every_row():
+    done = cli("release", candidate(0, range(119)), "--labels", labels_file())
+    assert (done.code, "no prediction for 1 of the 120 ids" in done.err, used()) == (2, True, [])
