@@ -15,7 +15,19 @@ def _clean_environment(tmp_path_factory):
     (home / "config").write_text("[core]\nanalytics = false\ncheck_update = false\n")
     with pytest.MonkeyPatch.context() as patch:
         for name in list(os.environ):
-            if name.startswith(("GIT_", "GITHUB_", "GITLAB_", "HOLDGATE_RELEASE", "NO_COLOR", "FORCE_COLOR")):
+            if name.startswith(
+                (
+                    "GIT_",
+                    "GITHUB_",
+                    "GITLAB_",
+                    "HOLDGATE_RELEASE",
+                    "HOLDGATE_IDENTITY",
+                    "HOLDGATE_SEAL",
+                    "HOLDGATE_SIGNING",
+                    "NO_COLOR",
+                    "FORCE_COLOR",
+                )
+            ):
                 patch.delenv(name)
         patch.setenv("PATH", f"{Path(sys.executable).parent}{os.pathsep}{os.environ['PATH']}")
         patch.setenv("GIT_CONFIG_GLOBAL", str(home / "gitconfig"))

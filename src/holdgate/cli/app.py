@@ -8,7 +8,7 @@ from typing import Annotated
 
 import typer
 
-from holdgate.cli import ledger, project, verdicts
+from holdgate.cli import ledger, project, sealing, verdicts
 from holdgate.cli.process import INTERRUPTED, crashed, lacks_memory, say
 from holdgate.errors import HoldgateError, InputError, Refusal
 from holdgate.version import __version__
@@ -17,6 +17,7 @@ app = typer.Typer(add_completion=False, rich_markup_mode=None, context_settings=
 for command in (
     *(project.init, project.split, project.audit),
     *(verdicts.check, verdicts.release, verdicts.gate, verdicts.verify, project.plan),
+    *(sealing.keys, sealing.seal),
 ):
     app.command()(command)
 app.add_typer(ledger.app, name="ledger")

@@ -43,6 +43,21 @@ def history(
         _show(ledger, found)
 
 
+@app.command("show")
+def show_look(
+    context: typer.Context,
+    look: Annotated[str | None, o.argument("[LOOK]", "The start of its id; by default, the last.")] = None,
+    params: o.ParamsFile = None,
+    as_json: o.Json = False,
+) -> None:
+    """Show the report of one look. With the identity, also what its seal withheld."""
+    from holdgate.reports.terminal import sheet
+    from holdgate.workflow import ledger as looks
+
+    result = looks.show_look(_opened(context, params)[1], look)
+    show(result.to_json() if as_json else sheet(result))
+
+
 @app.command()
 def grant(
     context: typer.Context,

@@ -11,6 +11,7 @@ import typer
 
 from holdgate.cli import options as o
 from holdgate.cli.console import confirm_look, progress_line, show
+from holdgate.config.secrets import SIGNING_KEY, secret
 from holdgate.errors import InputError
 
 if TYPE_CHECKING:
@@ -59,6 +60,8 @@ def release(
     if out and validation and out.resolve() in (validation.resolve(), validation.resolve().parent):
         raise InputError(f"--out {out} would replace the validation report. Name another folder.")
     stated = _begin(params, out, inputs)
+    if secret(SIGNING_KEY) and not (out and stated.model):
+        raise InputError(f"{SIGNING_KEY} is set, and a signed verdict needs --model and --out. Give both.")
     with progress_line() as progress:
         reader = Reader(scheduler=scheduler, progress=progress)
         result = releasing.release(stated, predictions, validation, reader, confirm_look if ask else None)
@@ -83,6 +86,10 @@ def gate(
 def verify(
     model: Annotated[Path, o.argument("MODEL", "The model's file or folder.")],
     strict: Annotated[bool, typer.Option("--strict", help="Exit 4 for any caveat, or other verdict but PASS.")] = False,
+    attestation: Annotated[
+        Path | None, o.option("--attestation", "FILE", "Go by this signed verdict, and not by the ledger.")
+    ] = None,
+    key: Annotated[list[Path] | None, o.option("--key", "PUBLIC", "A key that may have signed it. Repeatable.")] = None,
     params: o.ParamsFile = None,
     as_json: o.Json = False,
 ) -> int:
@@ -91,7 +98,16 @@ def verify(
     from holdgate.workflow import verify as verifying
     from holdgate.workflow.project import project_params
 
-    found = verifying.verify(model, project_params(params))
+    if bool(attestation) != bool(key):
+        raise InputError(
+            "--attestation and --key go together. Give verdict.dsse.json and the signer's signing.pub.pem."
+        )
+    if attestation and params:
+        raise InputError("A signed verdict holds its own gates. Drop --params.")
+    if attestation and key:
+        found = verifying.verify_signed(model, attestation, key)
+    else:
+        found = verifying.verify(model, project_params(params))
     if as_json or found.records:
         show(verification_json(found) if as_json else verification_sheet(found))
     if refusal := found.refusal(strict=strict):

@@ -36,6 +36,11 @@ class Source:
         return list(dict.fromkeys(column for column in named if column is not None))
 
     @property
+    def side_columns(self) -> list[str]:
+        """Those that divide or weigh the rows."""
+        return [column for column in (self.group, *self.slices.values()) if column is not None]
+
+    @property
     def free(self) -> list[str]:
         """The columns that play no part yet."""
         used = set(self.columns)

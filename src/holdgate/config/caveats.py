@@ -19,6 +19,7 @@ OtherCode = Literal[
     "undeclared_classes",
     "tied_by_replay",
     "other_verdict",
+    "unpinned",
     "waived",
 ]
 

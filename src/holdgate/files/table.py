@@ -97,6 +97,8 @@ class Table:
 
 def open_table(source: TableLike, options: ReadOptions, name: str = "the table") -> Table:
     """Find a table's columns. Its rows are read later, in batches."""
+    if isinstance(source, Table):
+        return source
     try:
         "".encode(options.encoding)
     except LookupError as error:

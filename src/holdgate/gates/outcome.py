@@ -156,6 +156,8 @@ class Outcome(Scores):
     looks: Looks | None = None
     waiver: Note | None = None
     overruled: Overruling | None = None
+    # Whether a seal lets it show only that it did not pass. It then has no metrics, and INCONCLUSIVE reads as FAIL.
+    withheld: bool = False
     inputs: dict[str, InputFile] = {}
     model_sha256: str | None = None
     gates_sha256: str

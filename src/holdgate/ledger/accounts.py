@@ -1,10 +1,14 @@
 """What the events add up to: budgets, looks used, results and waivers."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import TypeVar
 
+from holdgate.errors import Refusal
+from holdgate.files.seal import parse_seal
+from holdgate.ledger.authority import fingerprint_of
 from holdgate.ledger.events import Entry, Event, Grant, Look, Opening, Replay, Scored, Sighting, Waiver
+from holdgate.phrases import quoted
 
 E = TypeVar("E", bound=Entry)
 
@@ -73,7 +77,10 @@ class History:
         return next((event for event in self.of_kind(Scored) if event.look == look.id), None)
 
     def waiver_of(self, look: Look) -> Waiver | None:
-        return next((event for event in self.of_kind(Waiver) if event.look == look.id), None)
+        return next(iter(self.waivers_of(look)), None)
+
+    def waivers_of(self, look: Look) -> list[Waiver]:
+        return [event for event in self.of_kind(Waiver) if event.look == look.id]
 
     def models_of(self, look: Look) -> set[str | None]:
         return {look.model, *(event.model for event in self.of_kind(Replay) if event.look == look.id)}
@@ -85,3 +92,20 @@ class History:
     def is_released(self, look: Look) -> bool:
         result = self.result_of(look)
         return result is not None and (result.verdict == "PASS" or self.waiver_of(look) is not None)
+
+
+def within_seal(history: History, account: Account, seal_text: str) -> Account:
+    """The account, with no more left than the seal and its key's grants allow, whatever else has drawn on it."""
+    seal, fingerprint = parse_seal(seal_text), fingerprint_of(seal_text)
+    left = seal.budget
+    for event in history.all_events:
+        if isinstance(event, Sighting) and event.test_set == fingerprint:
+            if event.project != history.project:
+                raise Refusal(
+                    f"This sealed test set has one budget, which is in the project {quoted(event.project)}. Work in "
+                    "that project's folder, or name it as ledger.project."
+                )
+            left = left - event.cost if isinstance(event, Look) else 0
+        elif isinstance(event, Grant) and seal.event_key in event.signatures:
+            left += event.looks
+    return replace(account, used=max(account.used, account.budget - left))

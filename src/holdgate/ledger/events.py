@@ -31,6 +31,8 @@ class Entry(BaseModel):
     who: str
     commit: str | None
     project: str
+    # By public key. An event about a sealed test set counts only with that of its seal.
+    signatures: dict[str, str] = Field(default_factory=dict, exclude_if=lambda signatures: not signatures)
 
     @property
     def name(self) -> str:
@@ -48,6 +50,8 @@ class Sighting(Entry):
     sequence: str
     # The files that hold samples of row hashes: first of the test set, then of all splits.
     samples: dict[str, list[str]]
+    # The text of seal.json, if the test set is sealed.
+    seal: str | None = Field(default=None, exclude_if=lambda seal: seal is None)
 
 
 class Look(Sighting):
@@ -83,6 +87,8 @@ class Scored(Entry):
     look: str
     verdict: str
     report: str
+    # The file that holds the whole report under age, where `report` shows only that it did not pass.
+    withheld: str | None = Field(default=None, exclude_if=lambda name: name is None)
 
 
 class Replay(Entry):

@@ -9,6 +9,7 @@ from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
 
+from holdgate.config.secrets import IDENTITY, SIGNING_KEY
 from holdgate.errors import Refusal
 
 TIMEOUT_SECONDS = 60
@@ -120,7 +121,9 @@ def _legible(text: str) -> str:
 
 
 def _environment(folder: Path) -> dict[str, str]:
-    inherited = {name: value for name, value in os.environ.items() if name not in _OF_A_REPOSITORY}
+    # Git runs hooks and helpers, which have no need of the keys.
+    withheld = _OF_A_REPOSITORY | {IDENTITY, SIGNING_KEY}
+    inherited = {name: value for name, value in os.environ.items() if name not in withheld}
     # An empty one also turns off core.askPass and SSH_ASKPASS. That of VS Code asks in the editor's window.
     askpass = inherited.get("GIT_ASKPASS", "")
     if "VSCODE_GIT_ASKPASS_MAIN" in inherited and Path(askpass).name == "askpass.sh":

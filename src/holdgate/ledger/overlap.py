@@ -6,7 +6,8 @@ from functools import cached_property
 
 import numpy as np
 
-from holdgate.ledger.accounts import Account, History, Standing
+from holdgate.errors import Refusal
+from holdgate.ledger.accounts import Account, History, Standing, within_seal
 from holdgate.ledger.branch import Snapshot, stored_name
 from holdgate.ledger.events import Sighting
 from holdgate.rows.hashing import Hashes
@@ -26,6 +27,8 @@ class TestSet:
     hashes: Mapping[str, Callable[[], Hashes]]
     stored: tuple[str, ...]
     around: Mapping[str, Sample] = field(default_factory=dict)
+    # The text of seal.json, if it is sealed.
+    seal: str | None = None
 
     @property
     def files(self) -> dict[str, bytes]:
@@ -35,7 +38,8 @@ class TestSet:
         """The fields of an event that shows this test set."""
         return {
             # A Holdgate that knows only format 1 would take quick hashes for a test set without ids.
-            "format": 2 if QUICK_IDS in self.stored else 1,
+            "format": 2 if QUICK_IDS in self.stored or self.seal else 1,
+            "seal": self.seal,
             "test_set": self.fingerprint,
             "rows": self.rows,
             "sequence": self.sequence,
@@ -62,6 +66,18 @@ def find_standing(ledger: Snapshot, history: History, test_set: TestSet, budget:
 
 def find_account(ledger: Snapshot, history: History, test_set: TestSet, budget: int) -> tuple[Account, float]:
     """The budget that a look would draw on, and the share of the rows that earlier looks knew."""
+    account, known = _closest_account(ledger, history, test_set, budget)
+    if test_set.seal:
+        return within_seal(history, account, test_set.seal), known
+    if any(sighting.seal for sighting in account.sightings):
+        raise Refusal(
+            "These rows are those of a sealed test set, so only its key can spend a look at them. Give the sealed "
+            "folder as --labels."
+        )
+    return account, known
+
+
+def _closest_account(ledger: Snapshot, history: History, test_set: TestSet, budget: int) -> tuple[Account, float]:
     if account := history.account_of(test_set.fingerprint):
         return account, 1
     earlier = history.of_kind(Sighting)

@@ -5,6 +5,7 @@ from dataclasses import dataclass
 from holdgate.config.caveats import Caveat, caveat
 from holdgate.config.protocol import Protocol, loosenings
 from holdgate.errors import Refusal
+from holdgate.files.seal import parse_seal
 from holdgate.ledger.accounts import Account, History, Standing
 from holdgate.ledger.events import Candidate, Look
 from holdgate.phrases import listed, quoted, share
@@ -47,7 +48,7 @@ def decide(history: History, attempt: Attempt, standing: Standing, stated_budget
     cost = 1 if _is_free_baseline(history, standing.account, attempt.baseline) else 2
     if cost > standing.account.left:
         raise Refusal(_no_budget(history, attempt, standing, cost, stated_budget))
-    return NewLook(standing.account, cost, _caveats(history, attempt, standing))
+    return NewLook(standing.account, cost, _caveats(history, attempt, standing, cost))
 
 
 def earlier_look(history: History, attempt: Attempt) -> Look | None:
@@ -72,15 +73,17 @@ def _fixed_by(look: Look, difference: str) -> Refusal:
     )
 
 
+def require_same_baseline(look: Look, attempt: Attempt, purpose: str) -> None:
+    """Scoring a look with another baseline would be a free look at that."""
+    now = attempt.baseline
+    has_now = (now.predictions, look.protocol and now.ranking) if now else (None, None)
+    if (look.baseline, look.baseline_ranking) != has_now:
+        raise Refusal(f"Look {look.id[:8]} {purpose} only with the baseline and the --top-k that it began with.")
+
+
 def _repeat(history: History, attempt: Attempt, look: Look) -> Repeat:
-    began_with = (look.baseline, look.baseline_ranking)
-    has_now = (
-        (baseline.predictions, look.protocol and baseline.ranking) if (baseline := attempt.baseline) else (None, None)
-    )
-    if history.result_of(look) is None and began_with != has_now:
-        raise Refusal(
-            f"Look {look.id[:8]} was cut off, and can resume only with the baseline and the --top-k that it began with."
-        )
+    if history.result_of(look) is None:
+        require_same_baseline(look, attempt, "was cut off, and can resume")
     ties_model = attempt.model is not None and attempt.model not in history.models_of(look)
     if ties_model and look.validated and not attempt.validated:
         raise Refusal(
@@ -134,7 +137,9 @@ def _no_budget(history: History, attempt: Attempt, standing: Standing, cost: int
             f"The test set has changed, but {share(standing.known)} of its rows were known at an earlier look, so it "
             "shares that budget."
         )
-    if stated_budget > account.budget:
+    if latest.seal:
+        lines.append("Its budget is set by its seal, and a grant or a waiver needs the custodian's key.")
+    elif stated_budget > account.budget:
         lines.append("The budget was fixed by the first look; ledger.budget in params.yaml does not raise it.")
     which = f" --test-set {account.fingerprint[:8]}" if len(history.accounts) > 1 else ""
     lines = [
@@ -148,9 +153,20 @@ def _no_budget(history: History, attempt: Attempt, standing: Standing, cost: int
     return "\n".join(lines)
 
 
-def _caveats(history: History, attempt: Attempt, standing: Standing) -> list[Caveat]:
+def _is_still_blind(history: History, attempt: Attempt, account: Account, cost: int) -> bool:
+    """Looks that all said only "not passed" leave tuning one path, which α/H covers up to the sealed budget."""
+    for earlier in account.sightings:
+        if not isinstance(earlier, Look) or earlier.test_set != attempt.test_set or earlier.seal is None:
+            return False
+        seal, result = parse_seal(earlier.seal), history.result_of(earlier)
+        if seal.disclose != "verdict" or account.used + cost > seal.budget or (result and not result.withheld):
+            return False
+    return True
+
+
+def _caveats(history: History, attempt: Attempt, standing: Standing, cost: int) -> list[Caveat]:
     found = []
-    if standing.account.sightings:
+    if standing.account.sightings and not _is_still_blind(history, attempt, standing.account, cost):
         text = (
             "This look is not guaranteed: the test set had been seen before it, so the candidate may have been "
             "chosen with that knowledge, which no bound allows for."

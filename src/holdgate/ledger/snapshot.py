@@ -11,6 +11,7 @@ from functools import cached_property, lru_cache
 from typing import Any, get_args
 
 from holdgate.errors import Refusal
+from holdgate.ledger.authority import authentic
 from holdgate.ledger.events import Event, parsed
 from holdgate.ledger.git import Git
 
@@ -37,7 +38,7 @@ class Snapshot:
 
     @cached_property
     def events(self) -> list[Event]:
-        return [_parsed(line) for line in self.lines.values()]
+        return list(authentic((_parsed(line), line) for line in self.lines.values()))
 
     def read(self, name: str) -> bytes:
         content = self.git.run("cat-file", "blob", self.blobs[name]).output if name in self.blobs else b""

@@ -26,7 +26,8 @@ def standing_look(history: History, model: str) -> Look | None:
     unanswered: list[Look] = []
     for look in looks:
         if history.waiver_of(look):
-            unanswered = []
+            # Anyone can waive a look that is not sealed.
+            unanswered = [earlier for earlier in unanswered if earlier.seal and not look.seal]
         elif history.is_released(look):
             unanswered = [earlier for earlier in unanswered if not _makes_up_for(look, earlier)]
         elif history.result_of(look):
@@ -55,7 +56,8 @@ def caveats_of(history: History, look: Look, model: str | None) -> list[Caveat]:
 
 
 def _makes_up_for(later: Look, earlier: Look) -> bool:
-    return later.rows >= earlier.rows and not loosenings(earlier.judged_by, later.judged_by)
+    is_as_sealed = later.seal is not None or earlier.seal is None
+    return is_as_sealed and later.rows >= earlier.rows and not loosenings(earlier.judged_by, later.judged_by)
 
 
 def _other_misses(history: History, look: Look, model: str) -> Iterator[tuple[Look, str]]:

@@ -16,7 +16,7 @@ def metrics_json(outcome: Outcome) -> str:
         "looks_used": outcome.looks.used if outcome.looks else 0,
         "rows": outcome.rows,
         **{name: measure.value for name, measure in outcome.metrics.items()},
-        "lowest_recall": min(recalls),
+        "lowest_recall": min(recalls, default=None),
     }
     return to_json(flat, indent=1).decode() + "\n"
 

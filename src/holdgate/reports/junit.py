@@ -10,7 +10,7 @@ from holdgate.reports.outline import overruled_line, requirement
 
 def report_junit(outcome: Outcome) -> str:
     times = Counter(gate.verdict for gate in outcome.gates)
-    times["FAIL"] += bool(outcome.overruled)
+    times["FAIL"] += bool(outcome.overruled) + outcome.withheld
     # An undecided gate blocks the release, so CI must show it as a failure too.
     totals = {"tests": times.total(), "failures": times["FAIL"] + times["INCONCLUSIVE"], "skipped": times["SKIPPED"]}
     attributes = {key: str(number) for key, number in totals.items()} | {"errors": "0"}
@@ -24,6 +24,9 @@ def report_junit(outcome: Outcome) -> str:
             SubElement(case, "skipped", message=gate.reason)
         elif gate.verdict != "PASS":
             SubElement(case, "failure", type=gate.verdict, message=message).text = f"{gate.verdict} {message}"
+    if outcome.withheld:
+        case = SubElement(suite, "testcase", classname=f"holdgate.{outcome.split}", name="the gates are met")
+        SubElement(case, "failure", type="FAIL", message=outcome.reason)
     if outcome.overruled:
         case = SubElement(suite, "testcase", classname=f"holdgate.{outcome.split}", name="no other verdict stands")
         SubElement(case, "failure", type="FAIL", message=overruled_line(outcome.overruled))

@@ -148,7 +148,8 @@ def scope(outcome: Outcome) -> str:
     split = "Test set: " if outcome.split == "test" else ""
     threshold = outcome.protocol and outcome.protocol.threshold
     at = "" if threshold is None else f", at the threshold {threshold}"
-    return f"{split}{counted(outcome.rows, 'row')}, {counted(len(outcome.classes), 'class')}{at}"
+    classes = "" if outcome.withheld else f", {counted(len(outcome.classes), 'class')}"
+    return f"{split}{counted(outcome.rows, 'row')}{classes}{at}"
 
 
 def input_lines(outcome: Outcome) -> list[str]:

@@ -25,6 +25,9 @@ class Result(Outcome, arbitrary_types_allowed=True):
     # The rows that were predicted wrongly, most confident first. Never kept for the test set.
     misclassified: pl.DataFrame | None = Field(default=None, exclude=True)
 
+    # The signed verdict, where a release had the key and its model may ship.
+    attestation: str | None = Field(default=None, exclude=True)
+
     @staticmethod
     def of(outcome: Outcome, **changes: Any) -> "Result":
         return Result.model_construct(**dict(outcome) | changes)
@@ -80,6 +83,7 @@ REPORTS: dict[str, Callable[[Result], str | None]] = {
     "confusion.json": confusion_json,
     "recall.json": recall_json,
     "misclassified.csv": lambda result: None if (rows := result.misclassified) is None else misclassified_csv(rows),
+    "verdict.dsse.json": lambda result: result.attestation,
     "report.json": report_json,
 }
 

@@ -19,6 +19,8 @@ _OTHERS = 5
 
 
 def sheet(outcome: Outcome) -> Text:
+    if outcome.withheld:
+        return verdict_alone(outcome)
     paragraphs = [
         [*headline(outcome), *(Text(line, "dim") for line in (outline.scope(outcome), *outline.input_lines(outcome)))],
         _gate_lines(outcome),

@@ -1,97 +1,138 @@
 """What `holdgate verify` answers, for people and for programs."""
 
+from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
+from typing import Any
 
 from pydantic_core import to_json
 from rich.text import Text
 
 from holdgate.config.caveats import Caveat
+from holdgate.config.protocol import StoredProtocol
 from holdgate.errors import Refusal
-from holdgate.gates.outcome import Outcome
+from holdgate.files.seal import pin_of
+from holdgate.gates.outcome import Note, Outcome, Part, Verdict
 from holdgate.ledger.events import Look
 from holdgate.phrases import counted, printable, shortened
 from holdgate.reports import outline
-from holdgate.reports.terminal import caveat_lines, joined, verdict_alone, warning_lines
+from holdgate.reports.terminal import COLOURS, caveat_lines, joined, verdict_alone, warning_lines
 
 
-@dataclass(frozen=True)
-class Record:
-    """A look that was cut off has no outcome."""
+class LookRecord(Part):
+    """One look, as `verify --json` and a signed verdict give it. One that was cut off has no verdict."""
 
-    look: Look
-    outcome: Outcome | None
+    look: str
+    verdict: Verdict | None
+    reason: str | None
+    rows: int
+    stands: bool
+    guaranteed: bool
     caveats: list[Caveat]
+    warnings: list[str]
+    waiver: Note | None
+    protocol: StoredProtocol | None
+    who: str
+    when: str
+    commit: str | None
+    test_set: str
+    seal: str | None
 
-    @property
-    def verdict(self) -> str | None:
-        return None if self.outcome is None else self.outcome.verdict
-
-    @property
-    def warnings(self) -> list[str]:
-        return [] if self.outcome is None else outline.plain_warnings(self.outcome)
+    @staticmethod
+    def of(look: Look, outcome: Outcome | None, caveats: list[Caveat], *, stands: bool) -> "LookRecord":
+        return LookRecord(
+            look=look.id,
+            verdict=None if outcome is None else outcome.verdict,
+            reason=None if outcome is None else outcome.reason,
+            rows=look.rows,
+            stands=stands,
+            guaranteed=outcome is not None and bool(outcome.looks and outcome.looks.guaranteed),
+            caveats=caveats,
+            warnings=[] if outcome is None else outline.plain_warnings(outcome),
+            waiver=None if outcome is None else outcome.waiver,
+            protocol=look.protocol,
+            who=look.who,
+            when=look.when,
+            commit=look.commit,
+            test_set=look.test_set,
+            seal=look.seal and pin_of(look.seal),
+        )
 
 
 @dataclass(frozen=True)
 class Verification:
-    model: str
+    """`outcome` is the report of the look that stands, where the ledger was read. `obstacle` overrides any verdict."""
+
     sha256: str
-    records: list[Record]
-    standing: Record | None
+    records: list[LookRecord]
+    outcome: Outcome | None = None
+    obstacle: Refusal | None = None
 
     @property
-    def outcome(self) -> Outcome | None:
-        return self.standing.outcome if self.standing else None
+    def standing(self) -> LookRecord | None:
+        return next((record for record in self.records if record.stands), None)
 
     def exit_code(self) -> int:
-        return Refusal.exit_code if self.outcome is None else self.outcome.exit_code
+        if self.obstacle or self.standing is None:
+            return Refusal.exit_code
+        if self.outcome is not None:
+            return self.outcome.exit_code
+        return 0 if self.standing.verdict == "PASS" or self.standing.waiver else Refusal.exit_code
 
     def refusal(self, *, strict: bool) -> Refusal | None:
-        if self.standing is None:
-            return Refusal(
-                f"The ledger holds no verdict for {self.model} (sha256 {self.sha256[:12]}). Use the very file that "
-                "was released, or release this one with --model."
-            )
-        if self.standing.outcome is None:
-            look = self.standing.look.id[:8]
-            return Refusal(f"The ledger has no result for look {look}. Release the same candidate to resume it.")
         # Any other verdict that is no PASS is among the caveats of the one that stands.
-        if strict and self.standing.caveats:
+        if strict and not self.obstacle and self.standing and self.standing.caveats:
             codes = ", ".join(dict.fromkeys(caveat.code for caveat in self.standing.caveats))
             return Refusal(f"--strict accepts no caveat, and this verdict has: {codes}.")
-        return None
+        return self.obstacle
 
 
 def verification_json(found: Verification) -> str:
-    looks = [
-        {
-            "look": one.look.id,
-            "verdict": one.verdict,
-            "rows": one.look.rows,
-            "stands": one is found.standing,
-            "guaranteed": one.outcome is not None and bool(one.outcome.looks and one.outcome.looks.guaranteed),
-            "caveats": one.caveats,
-            "warnings": one.warnings,
-            "waiver": None if one.outcome is None else one.outcome.waiver,
-            "protocol": one.look.protocol and one.look.protocol.record(),
-            **one.look.model_dump(include={"who", "when", "commit", "test_set"}),
-        }
-        for one in found.records
-    ]
-    protocol = found.standing.look.protocol if found.standing else None
-    document = {"format": 1, "released": found.exit_code() == 0, "model_sha256": found.sha256}
-    return to_json(document | {"threshold": protocol and protocol.threshold, "looks": looks}, indent=1).decode() + "\n"
+    protocol = found.standing.protocol if found.standing else None
+    document = {
+        "format": 1,
+        "released": found.exit_code() == 0,
+        "model_sha256": found.sha256,
+        "threshold": protocol.record()["threshold"] if protocol else None,
+        "looks": found.records,
+    }
+    return to_json(document, indent=1).decode() + "\n"
 
 
 def verification_sheet(found: Verification) -> Text:
-    paragraphs = [[] if found.outcome is None else [verdict_alone(found.outcome, with_caveats=False)]]
+    paragraphs = [] if found.obstacle else [_headline(found)]
     for one in found.records:
-        look = one.look
-        stands = ", which stands" if one is found.standing and len(found.records) > 1 else ""
-        threshold = look.protocol and look.protocol.threshold
-        at = "" if threshold is None else f" at the threshold {threshold}"
+        stands = ", which stands" if one.stands and len(found.records) > 1 else ""
         title = (
-            f"Look {look.id[:8]} by {shortened(look.name)} on {look.when[:10]}: {one.verdict or 'no result'} "
-            f"on {counted(look.rows, 'row')}{at}{stands}."
+            f"Look {one.look[:8]} by {shortened(one.who.partition(' <')[0])} on {one.when[:10]}: "
+            f"{one.verdict or 'no result'} on {counted(one.rows, 'row')}{stands}."
         )
-        paragraphs.append([Text(printable(title), "bold"), *caveat_lines(one.caveats), *warning_lines(one.warnings)])
+        terms = [*_terms(one.protocol.record() if one.protocol else {}), *([f"Seal: {one.seal}"] if one.seal else [])]
+        lines = [Text(printable(title), "bold"), *(Text(shortened(term, 1_000)) for term in terms)]
+        paragraphs.append([*lines, *caveat_lines(one.caveats), *warning_lines(one.warnings)])
     return joined(paragraphs)
+
+
+def _headline(found: Verification) -> list[Text]:
+    if found.outcome is not None:
+        return [verdict_alone(found.outcome, with_caveats=False)]
+    assert found.standing
+    verdict, waiver = str(found.standing.verdict), found.standing.waiver
+    return [
+        Text.assemble((verdict, f"bold {COLOURS[verdict]}"), "  ", (printable(found.standing.reason), "bold")),
+        *([Text.assemble(("WAIVED", "bold yellow"), "  ", outline.note_line(waiver))] if waiver else []),
+        Text("The signature is good, and is about these model bytes."),
+    ]
+
+
+def _terms(protocol: Mapping[str, Any]) -> Iterator[str]:
+    for name, gate in protocol.get("gates", {}).items():
+        yield f"Gate: {name} {_flow(gate)}"
+    for key, value in protocol.items():
+        if key not in ("gates", "classes") and value not in (None, [], {}) and value is not False:
+            yield f"{key.capitalize()}: {_flow(value)}"
+
+
+def _flow(value: object) -> str:
+    if isinstance(value, dict):
+        return "{" + ", ".join(f"{key}: {_flow(item)}" for key, item in value.items()) + "}"
+    return f"[{', '.join(map(_flow, value))}]" if isinstance(value, list) else str(value)

@@ -2,21 +2,21 @@
 
 from collections import Counter
 from collections.abc import Callable, Iterator
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import partial
 from typing import Protocol, TypeVar
 
 import polars as pl
 
 from holdgate.columns.class_names import class_problems, class_warnings, natural_order
-from holdgate.columns.layout import Layout
+from holdgate.columns.layout import Layout, Source
 from holdgate.errors import InputError
 from holdgate.rows import matching
 from holdgate.rows.census import Census, Lookout
 from holdgate.rows.codes import Batch, Codebook
 from holdgate.rows.contracts import Contracts
 from holdgate.rows.scanning import Job, NotIntegers, Progress, Scan, map_in_threads, scan_here
-from holdgate.rows.schema import CONFIDENCE, PREDICTED, TRUTH
+from holdgate.rows.schema import CONFIDENCE, ID, PREDICTED, TRUTH, narrowed
 from holdgate.rows.source_view import source_problems
 from holdgate.rows.spilling import Store
 from holdgate.rows.totals import Totals, subtotal
@@ -65,11 +65,22 @@ class Rows:
         """All in the same codes. Rows that were matched by position keep their order."""
         return map(self._kept.codebook.batch, self._kept.store.frames())
 
-    def summarise(self) -> Summary:
-        totals = Totals()
-        for part in map_in_threads(partial(subtotal, self.layout), self.batches()):
+    def summarise(self, labels: pl.DataFrame | None = None) -> Summary:
+        """`labels`, under the names that the labelled table has, take the place of those that were read."""
+        totals, batches = Totals(), self.batches() if labels is None else self._relabelled(labels)
+        for part in map_in_threads(partial(subtotal, self.layout), batches):
             totals.add(part)
         return totals.summary().arranged(self.findings.classes, len(self.layout.classes))
+
+    def _relabelled(self, labels: pl.DataFrame) -> Iterator[Batch]:
+        labelled, codebook = self.layout.labelled, self._kept.codebook
+        source = Source("labels", labelled.table, labelled.id, labelled.truth)
+        true = codebook.adopt(
+            Codebook(self.layout.classes).encode(narrowed(replace(self.layout, integer_ids=True), source, labels))
+        )
+        for frame in self._kept.store.frames():
+            others = frame.drop(set(true.columns) - {ID})
+            yield codebook.batch(others.join(true.cast({ID: frame[ID].dtype}), on=ID))
 
 
 def read_rows(layout: Layout, reader: Reader) -> Rows:

@@ -12,7 +12,7 @@ from holdgate.ledger.branch import NO_REMOTE
 from holdgate.ledger.events import Look
 from holdgate.reports.stored import read_report
 from holdgate.splits.graph import graph_problems
-from holdgate.workflow.looks import looks_known_here, recorded_result
+from holdgate.workflow.looks import looks_known_here, recorded_result, require_seal
 from holdgate.workflow.project import open_ledger, split_projects
 
 
@@ -45,5 +45,6 @@ def _from_ledger(path: Path, report: Outcome, params: Params) -> Outcome:
             )
             models = History(snapshot.events, look.project).models_of(look)
             if (report.verdict, report.gates) == (recorded.verdict, recorded.gates) and report.model_sha256 in models:
+                require_seal(look, params)
                 return recorded
     raise Refusal(f"The ledger does not hold the result in {path}. Run `holdgate release` again, in this repository.")

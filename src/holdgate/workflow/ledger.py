@@ -1,21 +1,29 @@
 """Exceptions to the discipline. Each needs a reason, and every later test report shows it."""
 
+from dataclasses import replace
 from pathlib import Path
 
 from holdgate.columns.layout import lay_out_labels
 from holdgate.config.params import Params
+from holdgate.config.secrets import IDENTITY, secret
 from holdgate.errors import InputError
 from holdgate.files.options import read_options
+from holdgate.files.seal import LABELS, is_sealed
 from holdgate.files.table import open_table
 from holdgate.ledger.accounts import Account, History
 from holdgate.ledger.branch import Addition, Snapshot
-from holdgate.ledger.events import Grant, Look, Opening, Restoration, Waiver
+from holdgate.ledger.events import Grant, Look, Opening, Restoration, Sighting, Waiver
 from holdgate.ledger.overlap import find_account
 from holdgate.ledger.verdicts import standing_look
-from holdgate.phrases import listed
+from holdgate.phrases import listed, quoted
+from holdgate.reports.result import Result
+from holdgate.reports.withheld import unpadded_report
 from holdgate.rows.fingerprints import read_labelled
+from holdgate.workflow.attesting import verdict_signer
 from holdgate.workflow.held_out import find_owner
+from holdgate.workflow.looks import recorded_result
 from holdgate.workflow.project import Ledger, SplitProject, split_projects
+from holdgate.workflow.sealed import event_signer, open_sealed
 from holdgate.workflow.test_sets import test_set_of
 
 
@@ -24,7 +32,8 @@ def grant(ledger: Ledger, looks: int, reason: str, test_set: str | None) -> Hist
 
     def decide(snapshot: Snapshot) -> Addition:
         account = _account(ledger.history(snapshot), test_set)
-        return Addition([ledger.event(Grant, account=account.fingerprint, looks=looks, reason=_stated(reason))])
+        holder = _as_holder(ledger, next((one for one in reversed(account.sightings) if one.seal), None))
+        return Addition([holder.event(Grant, account=account.fingerprint, looks=looks, reason=_stated(reason))])
 
     return ledger.history(ledger.branch.append(decide))
 
@@ -41,35 +50,54 @@ def waive(ledger: Ledger, reason: str, look_id: str | None) -> History:
             look = next((one for one in standing if one and not history.is_released(one)), look)
         if look is None or history.result_of(look) is None:
             raise InputError("There is no such verdict to waive. `holdgate ledger` lists the looks and their results.")
-        if history.is_released(look):
+        signer = verdict_signer()
+        waivers = history.waivers_of(look)
+        is_unsigned = bool(signer and waivers) and not any(signer and signer.public in w.signatures for w in waivers)
+        if history.is_released(look) and not is_unsigned:
             raise InputError(f"Look {look.id[:8]} passed, or is waived already. Name another with --look.")
-        return Addition([ledger.event(Waiver, look=look.id, reason=_stated(reason))])
+        return Addition(
+            [_as_holder(ledger, look).signed_by(signer).event(Waiver, look=look.id, reason=_stated(reason))]
+        )
 
     return ledger.history(ledger.branch.append(decide))
 
 
 def open_labels(ledger: Ledger, params: Params, reason: str) -> tuple[History, str]:
     """Record that the test labels are to be read by hand, which uses up their budget. Also gives their path."""
-    if params.labels is None:
+    if params.labels is None and params.data.test and is_sealed(params.folder / params.data.test):
+        params = params.model_copy(update={"labels": str(params.folder / params.data.test)})
+    elif params.labels is None:
         project = SplitProject.at(ledger.root)
         params = project.complete(params).model_copy(update={"labels": str(project.splits["test"].file)})
-    table = open_table(params.labels, read_options(params))
-    rows = read_labelled(lay_out_labels(table, params))
-    owner = find_owner(table.name, rows.fingerprint, split_projects([table.files[0], Path()]))
-    ids = None if rows.ids is None else [rows.ids]
-    test_set = test_set_of(rows.fingerprint, rows.sequence, len(rows.labels), ids.copy if ids else None, owner)
+    assert params.labels
+    if sealed := open_sealed(params.labels):
+        sealed.require_features()
+        sealed.require_shared(ledger.branch)
+        ledger, test_set = replace(ledger.signed_by(sealed.unlock()), budget=sealed.seal.budget), sealed.test_set()
+        name = f"{sealed.folder / LABELS}, with `age --decrypt --identity identity.txt`"
+    else:
+        table = open_table(params.labels, read_options(params))
+        rows, name = read_labelled(lay_out_labels(table, params)), table.name
+        owner = find_owner(table.name, rows.fingerprint, split_projects([table.files[0], Path()]))
+        ids = None if rows.ids is None else [rows.ids]
+        test_set = test_set_of(rows.fingerprint, rows.sequence, len(rows.labels), ids.copy if ids else None, owner)
 
     def decide(snapshot: Snapshot) -> Addition:
         account, _ = find_account(snapshot, ledger.history(snapshot), test_set, ledger.budget)
         return Addition([ledger.event(Opening, **test_set.sighting(account), reason=_stated(reason))], test_set.files)
 
-    return ledger.history(ledger.branch.append(decide)), table.name
+    return ledger.history(ledger.branch.append(decide)), name
 
 
 def restore(ledger: Ledger, reason: str) -> History:
     """Put back the events that this clone has seen and the branch has lost."""
     restoration = Addition([ledger.event(Restoration, reason=_stated(reason))])
     return ledger.history(ledger.branch.append(lambda _: restoration, restoring=True))
+
+
+def _as_holder(ledger: Ledger, sighting: Sighting | None) -> Ledger:
+    """An exception on a sealed test set needs its key."""
+    return ledger.signed_by(event_signer(sighting.seal)) if sighting and sighting.seal else ledger
 
 
 def _stated(reason: str) -> str:
@@ -87,3 +115,29 @@ def _account(history: History, prefix: str | None) -> Account:
         known = listed([fingerprint[:8] for fingerprint in history.accounts])
         raise InputError(f"The ledger has no test set {prefix}. Choose from: {known}.")
     return history.accounts[matches[-1]]
+
+
+def find_look(history: History, prefix: str | None) -> Look:
+    """The named look, or else the last."""
+    looks = [look for look in history.of_kind(Look) if look.id.startswith(prefix or "")]
+    if not looks or (prefix and len(looks) > 1):
+        fault = "more than one look" if looks else "no look"
+        raise InputError(
+            f"The ledger has {fault}{f' {quoted(prefix)}' if prefix else ''}. `holdgate ledger` lists them."
+        )
+    return looks[-1]
+
+
+def show_look(ledger: Ledger, prefix: str | None) -> Result:
+    """The report of a look. One that was withheld is whole for the key's holder."""
+    snapshot = ledger.branch.read()
+    history = ledger.history(snapshot)
+    look = find_look(history, prefix)
+    result, scored = recorded_result(snapshot, look, ledger.branch.remote, None), history.result_of(look)
+    if scored and scored.withheld and secret(IDENTITY):
+        from holdgate.files.encryption import decrypt
+
+        whole = unpadded_report(decrypt(snapshot.read(scored.withheld), "this look's report"))
+        caveats = [*result.caveats, *whole.caveats]
+        return Result.of(whole, looks=result.looks, waiver=result.waiver, caveats=caveats)
+    return result

@@ -1,9 +1,11 @@
 """What a report says of the ledger: the budget, the caveats, and every exception made."""
 
+from holdgate.config import secrets
 from holdgate.config.caveats import is_guaranteed
 from holdgate.config.params import Params
 from holdgate.config.protocol import loosenings
 from holdgate.errors import Refusal
+from holdgate.files.seal import is_sealed, pin_of, read_seal_text
 from holdgate.gates.outcome import Looks, Note, Overruling
 from holdgate.ledger.accounts import History
 from holdgate.ledger.branch import Snapshot
@@ -46,18 +48,30 @@ def recorded_result(
         look=look.id,
         number=account.looks.index(look) + 1,
         replayed=replayed,
-        guaranteed=account.sightings[0] == look and is_guaranteed(caveats),
-        notes=[_note(event) for event in history.events if isinstance(event, Grant | Waiver | Opening | Restoration)],
+        guaranteed=(account.sightings[0] == look or look.seal is not None) and is_guaranteed(caveats),
+        notes=[note_of(event) for event in history.events if isinstance(event, Grant | Waiver | Opening | Restoration)],
         loosened=list(dict.fromkeys(change for found in changes for change in found)),
     )
     return Result.of(
         outcome,
         looks=looks,
         caveats=caveats,
-        waiver=_note(waiver) if waiver else None,
+        waiver=note_of(waiver) if waiver else None,
         overruled=_overruling(history, look, model),
         model_sha256=model,
     )
+
+
+def require_seal(look: Look, params: Params) -> None:
+    """Anyone who may push can record a PASS on labels of their own, so where a seal is named, only its looks count."""
+    pins, source = secrets.pins(), secrets.PIN
+    if pins is None and params.data.test and is_sealed(folder := params.folder / params.data.test):
+        pins, source = [pin_of(read_seal_text(folder))], "data.test"
+    if pins and not (look.seal and pin_of(look.seal) in pins):
+        raise Refusal(
+            f"Look {look.id[:8]} was not at the sealed test set that {source} names. Release the model against that. "
+            f"For one that passed on an earlier seal, set {secrets.PIN} to that seal's pin."
+        )
 
 
 def _overruling(history: History, look: Look, model: str | None) -> Overruling | None:
@@ -68,5 +82,5 @@ def _overruling(history: History, look: Look, model: str | None) -> Overruling |
     return Overruling.model_validate({"look": standing.id, "verdict": result and result.verdict, "rows": standing.rows})
 
 
-def _note(event: Grant | Waiver | Opening | Restoration) -> Note:
+def note_of(event: Grant | Waiver | Opening | Restoration) -> Note:
     return Note.model_validate(event.model_dump(include=set(Note.model_fields)) | {"who": event.name})

@@ -2,9 +2,10 @@
 
 import hashlib
 from collections.abc import Iterable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 from holdgate.columns.layout import find_id, find_truth
 from holdgate.config.loading import PARAMS_FILE, load_params
@@ -13,6 +14,7 @@ from holdgate.files.digests import files_digest
 from holdgate.files.options import ReadOptions
 from holdgate.files.table import open_table
 from holdgate.ledger.accounts import History
+from holdgate.ledger.authority import signed
 from holdgate.ledger.branch import Branch, Snapshot
 from holdgate.ledger.events import Event
 from holdgate.ledger.git import Git, real_folder
@@ -20,6 +22,9 @@ from holdgate.splits.dataset import Columns
 from holdgate.splits.manifest import MANIFEST, SPLIT_FILES, TEST_LABELS, Manifest, SplitRecord, read_manifest
 from holdgate.splits.memory import Memory
 from holdgate.splits.recognition import Split
+
+if TYPE_CHECKING:
+    from holdgate.ledger.signing import Signer
 
 
 @dataclass(frozen=True)
@@ -81,6 +86,11 @@ class Ledger:
     root: Path
     project: str
     budget: int
+    # They sign every event that is made here.
+    signers: tuple["Signer", ...] = ()
+
+    def signed_by(self, *signers: "Signer | None") -> "Ledger":
+        return replace(self, signers=(*self.signers, *filter(None, signers)))
 
     def history(self, snapshot: Snapshot) -> History:
         return History(snapshot.events, self.project)
@@ -89,7 +99,8 @@ class Ledger:
         name, address = self.branch.git.identity()
         who = f"{name} <{address}>" if address else name
         commit = self.branch.git.commit_of("HEAD")
-        return kind.model_validate({"who": who, "commit": commit, "project": self.project, **fields})
+        event = kind.model_validate({"who": who, "commit": commit, "project": self.project, **fields})
+        return signed(event, self.signers)
 
 
 def split_projects(places: Iterable[Path]) -> list[SplitProject]:

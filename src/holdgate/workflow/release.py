@@ -3,8 +3,9 @@
 import math
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass, replace
-from functools import cached_property, partial
+from functools import cache, cached_property, partial
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 from holdgate.config.caveats import Caveat, caveat
 from holdgate.config.params import Params
@@ -12,35 +13,47 @@ from holdgate.errors import InputError, Refusal
 from holdgate.gates.outcome import Outcome
 from holdgate.gates.rules import check_classes, gated_top_k
 from holdgate.ledger import policy
-from holdgate.ledger.branch import Addition, Snapshot, stored_file
+from holdgate.ledger.branch import Addition, Snapshot, stored_file, stored_name
 from holdgate.ledger.events import Candidate, Look, Replay, Scored
 from holdgate.ledger.overlap import TestSet, find_standing
 from holdgate.reports.result import Result
 from holdgate.reports.stored import report_json
+from holdgate.reports.withheld import padded_report, without_findings
+from holdgate.rows.contracts import Contract
 from holdgate.rows.fingerprints import Fingerprints, fingerprint
 from holdgate.rows.reading import Reader, Rows, read_rows
 from holdgate.rows.schema import ID
 from holdgate.splits.recognition import lookout_for
 from holdgate.workflow import held_out, validation
+from holdgate.workflow.attesting import attest, verdict_signer
 from holdgate.workflow.looks import recorded_result
 from holdgate.workflow.project import Ledger, SplitProject, open_ledger
+from holdgate.workflow.sealed import SealedSet, open_sealed
 from holdgate.workflow.submission import Submission, submit
 from holdgate.workflow.test_sets import test_set_of
 from holdgate.workflow.uncommitted import uncommitted_caveats
+
+if TYPE_CHECKING:
+    from holdgate.ledger.signing import Signer
 
 Confirm = Callable[[str], None]
 
 
 def release(params: Params, predictions: str, report: Path | None, reader: Reader, confirm: Confirm | None) -> Result:
     """`confirm` is put a question before a look is spent, and raises if the answer is no."""
-    prepared = _prepare(params, predictions, report, reader)
+    signer = verdict_signer()
+    prepared = _prepare(params, predictions, report, reader).unlocked(signer)
     snapshot, look = _record_look(prepared, confirm)
-    replayed = prepared.ledger.history(snapshot).result_of(look) is not None
+    ledger, score = prepared.ledger, cache(partial(prepared.score, look))
+    replayed = ledger.history(snapshot).result_of(look) is not None
     if not replayed:
-        summary = prepared.rows.summarise()
-        outcome = prepared.submission.judge(prepared.rows.findings, summary, look.budget)
-        snapshot = _record_result(prepared.ledger, look, outcome)
-    return recorded_result(snapshot, look, prepared.ledger.branch.remote, prepared.attempt.model, replayed=replayed)
+        snapshot = _record_result(prepared, look, score())
+    result = recorded_result(snapshot, look, ledger.branch.remote, prepared.attempt.model, replayed=replayed)
+    if signer is None:
+        return result
+    return attest(
+        result, look, ledger.history(snapshot), signer, Path(params.model or ""), score, lambda: prepared.caveats
+    )
 
 
 @dataclass(frozen=True)
@@ -55,6 +68,16 @@ class _Prepared:
     attempt: policy.Attempt
     report: Path | None
     validated: Outcome | None
+    sealed: SealedSet | None
+
+    def unlocked(self, signer: "Signer | None") -> "_Prepared":
+        return replace(self, ledger=self.ledger.signed_by(self.sealed.unlock() if self.sealed else None, signer))
+
+    def score(self, look: Look) -> Outcome:
+        """Only for a look that is recorded."""
+        policy.require_same_baseline(look, self.attempt, "can be scored again, and so signed,")
+        summary = self.rows.summarise(self.sealed.labels() if self.sealed else None)
+        return self.submission.judge(self.rows.findings, summary, look.budget)
 
     def decide(self, snapshot: Snapshot) -> policy.NewLook | policy.Repeat:
         history, budget = self.ledger.history(snapshot), self.ledger.budget
@@ -67,6 +90,8 @@ class _Prepared:
 
     def _caveats(self) -> Iterator[Caveat]:
         submission = self.submission
+        if self.sealed:
+            yield from self.sealed.caveats()
         if self.validated:
             yield from validation.validation_caveats(self.validated, submission, self.rows)
         yield from held_out.pipeline_caveats(submission, self.owner, self.report)
@@ -86,29 +111,35 @@ class _Prepared:
 def _prepare(params: Params, predictions: str, report: Path | None, reader: Reader) -> _Prepared:
     if params.labels is None:
         raise InputError("A release needs the test labels. Name their file with --labels.")
+    sealed = open_sealed(params.labels)
     validated = validation.read_validation(report) if report else None
-    submission = submit(validation.with_protocol_of(validated, params) if validated else params, "test", predictions)
+    params = validation.with_protocol_of(validated, params) if validated else params
+    if sealed:
+        submission = submit(sealed.complete(params), "test", predictions, sealed.stand_ins())
+        sealed.require_terms(submission)
+        sealed.require_features(submission.digests["labels"])
+    else:
+        submission = submit(params, "test", predictions)
     if validated and report:
         validation.require_passed(validated, report, submission)
-    params, layout, strangers = submission.params, submission.layout, submission.strangers("test")
-    lookout = lookout_for([split for project in strangers for split in project.splits.values()])
-    rows = read_rows(
-        layout, replace(reader, contracts=submission.contracts(), lookout=replace(lookout, order_rows=math.inf))
-    )
+
+    params, layout = submission.params, submission.layout
+    strangers = [] if sealed else submission.strangers("test")
+    lookout = replace(lookout_for([split for one in strangers for split in one.splits.values()]), order_rows=math.inf)
+    # The labels of a sealed test set met their contract when they were sealed.
+    contracts = replace(submission.contracts(), labels=Contract()) if sealed else submission.contracts()
+    rows = read_rows(layout, replace(reader, contracts=contracts, lookout=lookout))
     submission.require_unchanged()
     check_classes(params, params.classes or rows.findings.met)
 
     gated, shown = max(gated_top_k(params), default=0), max(params.top_k, default=0)
-    prints, labels = fingerprint(rows, [gated, shown]), layout.labelled.table
-    held_out.refuse_copied_labels(layout, prints)
-    if (owner := held_out.find_owner(labels.name, prints.labels, submission.nearby)) is None:
-        held_out.refuse_known_rows(labels, rows.findings.labels, strangers)
-    elif validated and report:
+    prints = fingerprint(rows, [gated, shown])
+    owner, test_set = (None, sealed.test_set()) if sealed else _identify(submission, rows, prints)
+    if owner and validated and report:
         validation.require_present_split(validated, report, owner)
 
-    ids = (lambda: (batch.frame[ID] for batch in rows.batches())) if layout.labelled.id else None
     attempt = policy.Attempt(
-        test_set=prints.labels,
+        test_set=test_set.fingerprint,
         candidate=_model(prints, "predictions", gated),
         shown=_model(prints, "predictions", shown).ranking,
         baseline=_model(prints, "baseline", shown) if submission.protocol.baseline else None,
@@ -116,9 +147,21 @@ def _prepare(params: Params, predictions: str, report: Path | None, reader: Read
         protocol=submission.protocol,
         validated=validated is not None,
     )
-    test_set = test_set_of(prints.labels, prints.sequence, len(rows), ids, owner)
     ledger = open_ledger(params, owner.root if owner else None)
-    return _Prepared(submission, rows, owner, ledger, test_set, attempt, report, validated)
+    if sealed:
+        sealed.require_shared(ledger.branch)
+        ledger = replace(ledger, budget=sealed.seal.budget)
+    return _Prepared(submission, rows, owner, ledger, test_set, attempt, report, validated, sealed)
+
+
+def _identify(submission: Submission, rows: Rows, prints: Fingerprints) -> tuple[SplitProject | None, TestSet]:
+    """The project whose test set these plain labels are, if any, and how the ledger knows them."""
+    layout, labels = submission.layout, submission.layout.labelled.table
+    held_out.refuse_copied_labels(layout, prints)
+    if (owner := held_out.find_owner(labels.name, prints.labels, submission.nearby)) is None:
+        held_out.refuse_known_rows(labels, rows.findings.labels, submission.strangers("test"))
+    ids = (lambda: (batch.frame[ID] for batch in rows.batches())) if layout.labelled.id else None
+    return owner, test_set_of(prints.labels, prints.sequence, len(rows), ids, owner)
 
 
 def _model(prints: Fingerprints, role: str, depth: int) -> Candidate:
@@ -166,17 +209,21 @@ def _addition(prepared: _Prepared, decision: policy.NewLook | policy.Repeat) -> 
     return Addition([look], prepared.test_set.files)
 
 
-def _record_result(ledger: Ledger, look: Look, outcome: Outcome) -> Snapshot:
+def _record_result(prepared: _Prepared, look: Look, outcome: Outcome) -> Snapshot:
+    ledger, sealed, files = prepared.ledger, prepared.sealed, {}
+    if sealed and sealed.seal.disclose == "verdict" and not outcome.passed:
+        decoy = prepared.submission.judge(prepared.rows.findings, prepared.rows.summarise(), look.budget)
+        locked = sealed.lock(padded_report(outcome, decoy))
+        files[stored_name(locked, "withheld")] = locked
+        outcome = without_findings(outcome)
     report = report_json(outcome.model_copy(update={"warnings": [*look.warnings, *outcome.warnings]})).encode()
     name, content = stored_file(report, "report")
-    scored = partial(ledger.event, Scored, format=1 if content == report else 2, verdict=outcome.verdict, report=name)
+    fields = {"look": look.id, "verdict": outcome.verdict, "report": name, "withheld": next(iter(files), None)}
+    scored = ledger.event(Scored, format=1 if content == report and not sealed else 2, **fields)
 
     def unless_recorded(snapshot: Snapshot) -> Addition:
-        return (
-            Addition()
-            if ledger.history(snapshot).result_of(look)
-            else Addition([scored(look=look.id)], {name: content})
-        )
+        is_recorded = ledger.history(snapshot).result_of(look) is not None
+        return Addition() if is_recorded else Addition([scored], {name: content, **files})
 
     try:
         return ledger.branch.append(unless_recorded)

@@ -12,9 +12,10 @@ from holdgate.config.inputs import NO_BASELINE
 from holdgate.config.params import Params
 from holdgate.config.protocol import Protocol
 from holdgate.config.rules import Split
-from holdgate.errors import InputError
+from holdgate.errors import InputError, Refusal
 from holdgate.files.digests import files_digest, model_digest, model_files
 from holdgate.files.options import read_options
+from holdgate.files.seal import is_sealed
 from holdgate.files.table import Table, TableLike, open_table
 from holdgate.gates.judging import judge
 from holdgate.gates.outcome import InputFile, Outcome
@@ -106,6 +107,9 @@ def submit(
         baseline = None if baseline == NO_BASELINE else baseline.replace("{split}", split)
     if params.gates or split == "test":
         require_verdict(params, has_baseline=baseline is not None)
+
+    if isinstance(labels, str | os.PathLike) and is_sealed(Path(labels)):
+        raise Refusal(f"{labels} is sealed, and only `holdgate release` scores it, since that records the look.")
 
     options = read_options(params)
     ours = open_table(predictions, options, "the table of predictions")

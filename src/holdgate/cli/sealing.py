@@ -1,0 +1,63 @@
+"""The custodian's commands: keys and seal."""
+
+from pathlib import Path
+from typing import Annotated, Any, Literal
+
+import typer
+from rich.text import Text
+
+from holdgate.cli import options as o
+from holdgate.cli.console import show
+from holdgate.errors import InputError
+from holdgate.phrases import counted, printable
+
+
+def keys(folder: Annotated[Path, o.argument("DIR", "A folder for them, outside any repository.")]) -> None:
+    """Make the keys that seal a test set and sign verdicts."""
+    from holdgate.workflow.keys import make_keys
+
+    show(Text("\n".join(make_keys(folder))))
+
+
+@o.with_inputs("encoding", "header", "format")
+def seal(
+    file: Annotated[str, o.argument("FILE", "The labelled test set: a table, or a folder of images.")],
+    to: Annotated[list[str], o.option("--to", "RECIPIENT", "An age recipient, or a file of them. Repeatable.")],
+    out: Annotated[Path, o.option("--out", "DIR", "A new folder, to hand to the team.")],
+    label: o.Label = None,
+    id: o.Id = None,
+    group: o.Group = None,
+    share: Annotated[float | None, o.option("--share", "P", "Seal only this share of the rows.")] = None,
+    rest: Annotated[Path | None, o.option("--rest", "FILE", "Where the other rows go, with their labels.")] = None,
+    params: Annotated[Path | None, o.option("--params", "FILE", "Gates that no release may loosen.")] = None,
+    budget: Annotated[int | None, typer.Option(min=1, max=1000, metavar="N", help="Looks; by default 1.")] = None,
+    disclose: Annotated[
+        Literal["report", "verdict"], o.option("--disclose", "report|verdict", "What a look shows until a PASS.")
+    ] = "report",
+    **inputs: Any,
+) -> None:
+    """Encrypt a test set's labels, so that only recorded looks can tell of them."""
+    from holdgate.config.loading import find_params, overridden
+    from holdgate.config.params import Params
+    from holdgate.files.encryption import read_recipients
+    from holdgate.reports.terminal import joined, warning_lines
+    from holdgate.splits.dataset import Columns
+    from holdgate.workflow import seal as sealing
+
+    if (share is None) != (rest is None):
+        raise InputError("--share and --rest go together: one says how many rows to seal, the other where the rest go.")
+    if share is not None and not 0 < share < 1:
+        raise InputError(f"--share is {share:g}, but must be between 0 and 1. For 20%, write 0.2.")
+    stated = overridden(find_params(params) if params else Params(), o.given(inputs))
+    columns = Columns(label or stated.data.label, id or stated.data.id, group or stated.group or stated.data.group)
+    terms = sealing.Terms(read_recipients(to), budget or stated.ledger.budget, disclose, share, rest)
+    done = sealing.seal(file, columns, stated, terms, out)
+    gates = "the gates" if done.seal.protocol else "no gates"
+    lines = [
+        f"Sealed {counted(done.seal.rows, 'row')} of {counted(len(done.seal.classes), 'class')} in {out}, with {gates} "
+        f"and a budget of {counted(terms.budget, 'look')}.",
+        *([f"Wrote the other {counted(done.rest_rows, 'row')} to {rest}, with their labels."] if rest else []),
+        "Give the team that folder, for `data.test`. Pin it wherever the identity is set:",
+        f"HOLDGATE_SEAL={done.pin}",
+    ]
+    show(joined([[Text(printable(line)) for line in lines], warning_lines(done.warnings)]))

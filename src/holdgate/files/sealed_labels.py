@@ -1,0 +1,70 @@
+"""What labels.age holds: a salt, a CSV table of ids and labels, and padding."""
+
+import secrets
+from collections.abc import Collection, Iterator, Sequence
+from dataclasses import dataclass
+from pathlib import Path
+
+import numpy as np
+import polars as pl
+from numpy.typing import NDArray
+
+from holdgate.files.options import ReadOptions
+from holdgate.files.seal import FEATURES, ID
+from holdgate.files.table import Table, open_table
+
+# The name of the column of labels, which is that of no feature.
+SEALED = "(sealed)"
+_ID_DIGITS = 15
+
+
+def pack_labels(ids: pl.Series, labels: pl.Series, widest: int) -> bytes:
+    """Padded as if every row had a cell of `widest` bytes, so that the size tells nothing of the classes' counts."""
+    start = f"# salt {secrets.token_hex(32)}\n{ID},label\n".encode()
+    table = pl.DataFrame([ids.rename(ID), labels.rename("label")]).write_csv(include_header=False).encode()
+    return start + table.ljust(len(ids) * (_ID_DIGITS + len(",\n") + widest), b"\n")
+
+
+def cell_bytes(text: str) -> int:
+    """In quotes, as CSV may need."""
+    return len(text.encode()) + text.count('"') + 2
+
+
+def unpack_labels(plain: bytes) -> pl.DataFrame:
+    return pl.read_csv(plain.rstrip(b"\n"), skip_lines=2, has_header=False, schema={ID: pl.Int64, SEALED: pl.String})
+
+
+def opaque_ids(hashes: NDArray[np.uint64]) -> pl.Series:
+    """Distinct numbers in the order of these sorted hashes, with 15 digits, which spreadsheets and JSON keep whole."""
+    least, places = 10 ** (_ID_DIGITS - 1), np.arange(len(hashes))
+    numbers = (hashes >> np.uint64(15)).astype(np.int64) + least
+    return pl.Series(ID, np.maximum.accumulate(numbers - places) + places)
+
+
+@dataclass(frozen=True)
+class StandIns(Table):
+    """The sealed features, with the classes in turn in place of their labels.
+
+    All that comes before a look reads this, so no error, refusal or temporary file can depend on a true label.
+    """
+
+    classes: tuple[str, ...] = ()
+
+    @staticmethod
+    def of(folder: Path, classes: Sequence[str]) -> "StandIns":
+        table = open_table(folder / FEATURES, ReadOptions())
+        head = table.head.with_columns(_in_turn(classes, 0, table.head.height))
+        name = table.name.removesuffix(FEATURES)[:-1]
+        return StandIns(name, table.parts, table.options, head, decimal_comma=False, classes=tuple(classes))
+
+    def part_batches(
+        self, part: Path | pl.DataFrame, columns: Sequence[str], numbers: Collection[str] = ()
+    ) -> Iterator[pl.DataFrame]:
+        start = 0
+        for batch in super().part_batches(part, list({ID, *columns} - {SEALED}), numbers):
+            yield batch.with_columns(_in_turn(self.classes, start, batch.height))[list(columns)]
+            start += batch.height
+
+
+def _in_turn(classes: Sequence[str], start: int, rows: int) -> pl.Series:
+    return pl.Series(SEALED, classes).gather(np.arange(start, start + rows) % len(classes))

@@ -1,0 +1,172 @@
+"""`holdgate seal`: a custodian's one-time step, which gives the team a test set without its labels."""
+
+import base64
+import hashlib
+import io
+import secrets
+import shutil
+from collections import Counter
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, replace
+from pathlib import Path
+
+import numpy as np
+import polars as pl
+
+from holdgate.atomic import write_atomically
+from holdgate.columns.class_names import natural_order
+from holdgate.config.params import Params
+from holdgate.config.protocol import Protocol
+from holdgate.errors import InputError
+from holdgate.files.encryption import encrypt
+from holdgate.files.options import read_options
+from holdgate.files.seal import FEATURES, ID, LABELS, SEAL, Disclosure, Seal, pin_of
+from holdgate.files.sealed_labels import SEALED, cell_bytes, opaque_ids, pack_labels
+from holdgate.files.table import open_table
+from holdgate.gates.rules import check_classes, check_rules, with_needs
+from holdgate.ledger.signing import Signer
+from holdgate.phrases import counted, listed, quoted, shortened
+from holdgate.rows.contracts import load_contract
+from holdgate.rows.hashing import row_hashes
+from holdgate.splits.assignment import stable
+from holdgate.splits.dataset import Columns, Dataset, enforce, read_datasets
+from holdgate.summary.confusion import THIN_CLASS
+
+# Not the default of `split`, under which no row of the rest could fall in its first share.
+_SHARE_SEED = 0x5EA1
+
+
+@dataclass(frozen=True)
+class Terms:
+    recipients: Sequence[str]
+    budget: int
+    disclose: Disclosure
+    # With a share, the other rows go to `rest` with their labels.
+    share: float | None = None
+    rest: Path | None = None
+
+
+@dataclass(frozen=True)
+class Sealing:
+    seal: Seal
+    pin: str
+    rest_rows: int
+    warnings: list[str]
+
+
+def seal(source: str, columns: Columns, params: Params, terms: Terms, out: Path) -> Sealing:
+    """Nothing may be said of the labels later, so all that can be wrong with them is found here."""
+    _refuse_overwriting(out, terms.rest)
+    params = with_needs(params).model_copy(update={"group": columns.group})
+    check_rules(params, baseline_stated=True)
+    table = open_table(source, read_options(params))
+    (whole,) = read_datasets([table], columns, params.classes)
+    folder = params.folder if params.file else None
+    for name in ("dataset", "labels"):
+        enforce(load_contract(folder, name), [whole], params.classes)
+    test, rest = _divide(whole, terms.share)
+    for column in params.slice:
+        table.require(column, "a slice")
+    support = Counter(test.frame[test.columns.label or ""].to_list())
+    _require_support(params, support, natural_order({*whole.frame[whole.columns.label or ""], *params.classes}))
+    features, labels = _disguise(test)
+
+    plain = pack_labels(features[ID], labels, max(map(cell_bytes, support)))
+    features.write_parquet(parquet := io.BytesIO())
+    signer = Signer()
+    sealed = Seal(
+        rows=features.height,
+        label=test.columns.label or "",
+        group=test.columns.group,
+        classes=list(params.classes or natural_order(support)),
+        budget=terms.budget,
+        disclose=terms.disclose,
+        protocol=Protocol.of(params, baseline=False) if params.gates else None,
+        features_sha256=hashlib.sha256(parquet.getbuffer()).hexdigest(),
+        commitment=hashlib.sha256(plain).hexdigest(),
+        recipients=list(terms.recipients),
+        event_key=signer.public,
+        locked_event_key=base64.b64encode(encrypt(signer.private_pem(), terms.recipients)).decode(),
+    )
+    # It has no line break, which a checkout could convert, and so change the pin.
+    text = sealed.model_dump_json()
+    _write(out, {FEATURES: parquet.getvalue(), LABELS: encrypt(plain, terms.recipients), SEAL: text.encode()})
+    if terms.rest:
+        _write_rest(rest, terms.rest, out)
+    return Sealing(sealed, pin_of(text), rest.height, [*table.notes, *_thin_classes(support)])
+
+
+def _refuse_overwriting(out: Path, rest: Path | None) -> None:
+    if out.exists() and (not out.is_dir() or any(out.iterdir())):
+        raise InputError(f"--out {out} is not empty, and a seal is never overwritten. Name a new folder.")
+    if rest and rest.exists():
+        raise InputError(f"--rest {rest} exists. Name a new file.")
+    if rest and rest.resolve().is_relative_to(out.resolve()):
+        raise InputError(f"--rest {rest} would lie among the sealed files. Name a file outside {out}.")
+    if rest and rest.suffix.lower() not in (".csv", ".parquet"):
+        raise InputError(f"--rest {rest} must end in .csv or .parquet.")
+
+
+def _divide(whole: Dataset, share: float | None) -> tuple[Dataset, pl.DataFrame]:
+    """By group, or else by content, so that sealing the file again, grown or not, seals no row of the rest."""
+    if whole.content is None:
+        raise InputError(f"{whole.name} has no feature, so a model would have nothing to predict from. Add them.")
+    if share is None:
+        return whole, whole.frame.clear()
+    keys = whole.frame[whole.columns.group] if whole.columns.group else pl.Series(whole.content).cast(pl.String)
+    is_test = stable(keys, {"test": share}, _SHARE_SEED) == "test"
+    if is_test.all() or not is_test.any():
+        raise InputError(f"{whole.name} has too few rows or groups to divide by --share {share:g}. Add data.")
+    return replace(whole, frame=whole.frame.filter(is_test)), whole.frame.filter(~is_test)
+
+
+def _require_support(params: Params, support: Mapping[str, int], classes: Sequence[str]) -> None:
+    check_classes(params, classes)
+    needed = params.evidence.min_support or 1
+    if thin := [f"{shortened(name, 40)} ({support.get(name, 0)})" for name in classes if support.get(name, 0) < needed]:
+        rule = f"under evidence.min_support of {needed}" if needed > 1 else "none"
+        raise InputError(
+            f"The rows to seal have too few of {counted(len(thin), 'class')}, {rule}: {listed(thin)}. No gate on "
+            "them could pass. Add rows, or seal a larger --share."
+        )
+
+
+def _thin_classes(support: Mapping[str, int]) -> list[str]:
+    thin = [f"{shortened(name, 40)} ({rows})" for name, rows in support.items() if rows < THIN_CLASS]
+    return [f"Under {THIN_CLASS} rows, too few to decide on: {listed(thin)}."] if thin else []
+
+
+def _disguise(test: Dataset) -> tuple[pl.DataFrame, pl.Series]:
+    """The order and the ids follow from the features alone. Among equal rows, chance decides which gets which."""
+    label, own_id = test.columns.label or "", test.columns.id
+    shown = [name for name in test.frame.columns if name not in (label, own_id)]
+    if taken := {ID, SEALED}.intersection(shown):
+        raise InputError(f"{test.name} has a column {quoted(min(taken))}, a name that sealing needs. Rename it.")
+    # The order of categories would be that of the file.
+    rows = test.frame.cast({pl.selectors.categorical() | pl.selectors.enum(): pl.String})
+    chance = np.frombuffer(secrets.token_bytes(8 * rows.height), np.uint64)
+    keys = pl.DataFrame({"content": test.content, "cells": rows[shown].hash_rows(), "chance": chance}).with_row_index()
+    keys = keys.sort("content", "cells", "chance").with_columns(copy=pl.int_range(pl.len()).over("content"))
+    hashes = row_hashes(keys.select(pl.format("sealed {} {}", "content", "copy")).to_series())
+    order = hashes.argsort()
+    rows = rows[keys["index"].gather(order)]
+    return rows[shown].insert_column(0, opaque_ids(hashes[order])).rechunk(), rows[label]
+
+
+def _write(out: Path, files: Mapping[str, bytes]) -> None:
+    try:
+        for name, content in files.items():
+            write_atomically(out / name, content)
+    except OSError:
+        shutil.rmtree(out, ignore_errors=True)
+        raise
+
+
+def _write_rest(rest: pl.DataFrame, path: Path, out: Path) -> None:
+    try:
+        content = io.BytesIO()
+        rest.write_csv(content) if path.suffix.lower() == ".csv" else rest.write_parquet(content)
+        write_atomically(path, content.getvalue())
+    except (OSError, pl.exceptions.PolarsError) as error:
+        shutil.rmtree(out)
+        raise InputError(f"--rest {path} cannot be written ({error}). Name another, such as a .parquet.") from error
