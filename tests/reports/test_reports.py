@@ -53,7 +53,7 @@ def test_report_json_has_the_documented_shape(worked):
 )
 def test_an_error_leaves_no_earlier_report(worked, fault):
     cli("check", worked, "--out", "out")
-    assert {path.name for path in Path("out").iterdir()} == set(REPORTS)
+    assert {path.name for path in Path("out").iterdir()} == set(REPORTS) - {"verdict.dsse.json"}
     assert cli("check", *fault, "--out", "out", "--exit-zero").code == 2
     assert list(Path("out").iterdir()) == []
 
