@@ -3,37 +3,29 @@
 Each population has known true values. Test sets are drawn from it, and judged by the code that judges real ones:
 against the true value itself (a pass is false, and so is a failure), and against an easier gate (the power).
 
-Usage: false_passes.py [SEEDS [REPEATS]]. docs/statistics.md has the results.
+Usage: false_passes.py [SEEDS [REPEATS [FAMILY...]]]. docs/statistics.md has the results.
 """
 
 import math
 import sys
 from collections import defaultdict
-from collections.abc import Callable
 from concurrent.futures import ProcessPoolExecutor
 from dataclasses import dataclass, replace
 from functools import partial
 
 import numpy as np
+import populations
+from populations import BY, Population
 
 from holdgate.gates.trial import Risks, Trial
-from holdgate.metrics.registry import metrics_for
+from holdgate.metrics.registry import find_metric
 from holdgate.summary.confusion import Counts
+from holdgate.summary.summary import Summary
 
 RISKS = Risks(false_pass=0.05, false_fail=0.05)
 COSTS = {"0": {"1": 10.0, "2": 3.0}, "1": {"0": 0.5}}
-METRICS = metrics_for(costs=COSTS)
 # The gate for the power is this many standard errors easier. An exact normal test would have a power of 80%.
 EASIER = 2.49
-
-
-@dataclass(frozen=True)
-class Population:
-    """`truth` holds its shares as a very large test set. A gate is a metric, a limit and perhaps a class."""
-
-    truth: Counts
-    draw: Callable[[], Counts]
-    gates: list[tuple[str, str, int | None]]
 
 
 @dataclass(frozen=True)
@@ -78,7 +70,7 @@ def sampled(random, shares, rows, gates, *, stratified=False):
             truth, true=truth.true[kept], predicted=truth.predicted[kept], count=count[kept], baseline=baseline
         )
 
-    return Population(truth, draw, gates)
+    return Population(Summary(truth), lambda: Summary(draw()), gates)
 
 
 def single(random, shares, recalls, rows, *, stratified=False):
@@ -147,7 +139,8 @@ def grouped(random):
         return replace(truth, true=true, predicted=predicted, count=np.ones_like(true), group=group)
 
     gates = [("macro_f1", "min", None), ("accuracy", "min", None)]
-    return Population(truth, draw, gates + [(name, "min", 0) for name in ("recall", "precision", "f1")])
+    gates += [(name, "min", 0) for name in ("recall", "precision", "f1")]
+    return Population(Summary(truth), lambda: Summary(draw()), gates)
 
 
 FAMILIES = {
@@ -159,17 +152,23 @@ FAMILIES = {
     "paired": paired,
     "costs": costly,
     "grouped": grouped,
+    **populations.FAMILIES,
 }
+
+
+def trial_of(summary, name, limit, index):
+    metric = find_metric(name, multilabel=summary.labels is not None, costs=COSTS)
+    return Trial(metric, limit, 0, summary, index, parts=summary.by_slice(BY) if limit == "max_gap" else None)
 
 
 def simulate(family, seed, repeats):
     population = FAMILIES[family](np.random.default_rng([list(FAMILIES).index(family), seed]))
-    true_trials = [Trial(METRICS[name], limit, 0, population.truth, index) for name, limit, index in population.gates]
+    true_trials = [trial_of(population.truth, *gate) for gate in population.gates]
     seen = [[] for _ in true_trials]
     for _ in range(repeats):
-        counts = population.draw()
-        for trial, found in zip(true_trials, seen, strict=True):
-            drawn = replace(trial, counts=counts)
+        summary = population.draw()
+        for gate, found in zip(population.gates, seen, strict=True):
+            drawn = trial_of(summary, *gate)
             # Anything else is INCONCLUSIVE, and so neither passes nor fails.
             if drawn.estimate.bounds:
                 found.append((drawn.estimate.value, *drawn.bounds(RISKS)))
@@ -187,18 +186,19 @@ def rates(trial, found, repeats):
         )
         return sum(one == verdict for one in verdicts) / repeats
 
-    name = trial.metric.name + " drop" * (trial.limit == "max_drop")
+    name = trial.metric.name + {"max_drop": " drop", "max_gap": " gap"}.get(trial.limit, "")
     return Rates(name, share("PASS", true), share("FAIL", true), share("PASS", true, plain=True), share("PASS", easier))
 
 
-def main(seeds=26, repeats=5_000):
+def main(seeds=26, repeats=5_000, *families):
+    seeds, repeats, families = int(seeds), int(repeats), families or FAMILIES
     allowed = 0.055 + 2 * math.sqrt(0.055 * 0.945 / repeats)
-    print(f"{seeds * len(FAMILIES)} populations, {repeats:,} test sets from each. Above {allowed:.2%} is a miss.\n")
+    print(f"{seeds * len(families)} populations, {repeats:,} test sets from each. Above {allowed:.2%} is a miss.\n")
     print("| Populations | Gate | False PASS, mean | worst | Plain comparison | Power | False FAIL, worst |")
     print("|---|---|---|---|---|---|---|")
     worst = 0
     with ProcessPoolExecutor() as pool:
-        for family in FAMILIES:
+        for family in families:
             by_gate = defaultdict(list)
             for found in pool.map(partial(simulate, family, repeats=repeats), range(seeds)):
                 for one in found:
@@ -212,4 +212,4 @@ def main(seeds=26, repeats=5_000):
 
 
 if __name__ == "__main__":
-    main(*map(int, sys.argv[1:]))
+    main(*sys.argv[1:])

@@ -39,8 +39,8 @@ def test_true_labels_that_differ_in_case_earn_a_warning():
         ("cat dog", "Cat dog", "predicts 'Cat', which predictions.csv spells 'cat'"),
         ("a b a", ["a", "", " "], "'y_pred' is empty in 2 rows (first: row 2, 3)"),
         (["a", "", "b"], "a a b", "'y_true' is empty in 1 row (first: row 2)"),
-        ("a b a;b", "a b a", "multi-label data is not supported"),
-        ("a b a", ["a", "b", "['a', 'b']"], "multi-label data is not supported"),
+        ("a b a;b", "a b a", "For multi-label data, give --multilabel"),
+        ("a b a", ["a", "b", "['a', 'b']"], "For multi-label data, give --multilabel"),
     ],
 )
 def test_labels_that_cannot_be_scored_are_explained(true, predicted, said):

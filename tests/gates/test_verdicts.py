@@ -6,6 +6,7 @@ from support import WORKED, cli, from_matrix, matrix_table, params, refusal, rep
 
 import holdgate
 from holdgate.config.protocol import Protocol, loosenings
+from holdgate.metrics.means import RateChange
 
 CONFIDENT = {"confidence": 0.95}
 
@@ -153,10 +154,12 @@ def test_rows_that_err_together_widen_the_bounds():
     assert grouped.metrics["accuracy"].low == pytest.approx(beta.ppf(0.05, rate * size, (1 - rate) * size))
 
 
-def test_a_drop_on_grouped_rows_has_no_bound_to_judge_by():
-    params(gates={"accuracy": {"max_drop": 0.1}}, evidence=CONFIDENT)
-    rows = table(y_true="a b", y_pred="a b", patient="1 2")
-    assert "no tested bound on grouped rows" in refusal(rows, "--baseline", rows, "--group", "patient")
+def test_a_drop_on_grouped_rows_is_judged_by_its_groups():
+    rows = pl.DataFrame({"y_true": np.arange(400) % 2, "y_pred": np.arange(400) % 2, "patient": np.arange(400) // 10})
+    rules = {"gates": {"accuracy": {"max_drop": 0.02}}, "evidence": CONFIDENT, "baseline": rows["y_pred"]}
+    assert holdgate.check(rows, **rules).passed
+    (gate,) = holdgate.check(rows, **rules, group="patient").gates
+    assert (gate.verdict, gate.high) == ("INCONCLUSIVE", pytest.approx(-RateChange(0, 0, 40).low(0.05)))
 
 
 def test_every_way_of_asking_less_is_found():

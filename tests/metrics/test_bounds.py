@@ -2,6 +2,7 @@ import math
 
 import false_passes
 import numpy as np
+import populations
 import pytest
 from support import WORKED, cli, from_matrix
 
@@ -71,7 +72,17 @@ def test_no_plan_is_enough_for_a_model_that_is_not_above_its_gate():
     assert (done.code, "No number of rows is enough" in done.err) == (2, True)
 
 
-@pytest.mark.parametrize("family", false_passes.FAMILIES)
+@pytest.mark.slow
+@pytest.mark.parametrize("family", populations.FAMILIES)
+def test_a_model_that_is_just_short_of_a_further_kind_of_gate_rarely_passes(family):
+    rates = [rate for seed in range(3) for rate in false_passes.simulate(family, seed, 300)]
+    pooled = np.mean([rate.false_pass for rate in rates])
+    assert pooled <= 0.055 + 2 * math.sqrt(0.05 * 0.95 / 900)
+    assert np.mean([rate.plain for rate in rates]) > 0.2
+    assert np.mean([rate.power for rate in rates]) > pooled
+
+
+@pytest.mark.parametrize("family", [name for name in false_passes.FAMILIES if name not in populations.FAMILIES])
 def test_a_model_that_is_just_short_rarely_passes(family):
     repeats = 40 if family == "1,000 classes" else 150
     rates = [rate for seed in (0, 1) for rate in false_passes.simulate(family, seed, repeats)]

@@ -79,3 +79,16 @@ def test_killing_a_worker_during_the_run_changes_nothing(client):
 def test_an_address_that_is_none_is_explained():
     done = cli("check", "both", "--scheduler", "nonsense://")
     assert (done.code, "No Dask scheduler answers" in done.err) == (2, True)
+
+
+def test_scores_weights_and_a_rule_are_the_same_on_a_cluster(client):
+    random = np.random.default_rng(0)
+    for number in range(4):
+        true, ids = random.integers(2, size=ROWS), np.arange(ROWS) + number * ROWS
+        write(f"scored/{number}.csv", pl.DataFrame({"id": ids, "score": random.normal(3 * true)}).write_csv())
+        labels = pl.DataFrame({"id": ids, "label": true, "w": 3 - 2 * true, "age": ids % 90})
+        write(f"true/{number}.csv", labels.write_csv())
+    options = {"weight": "w", "threshold": {"recall": 0.9}, "segments": {"old": {"column": "age", "bins": [65]}}}
+    params(holdgate=options | {"gates": {"roc_auc": {"slices": {"old": {"min": 0.9}}}}})
+    arguments = ("scored", "--labels", "true")
+    assert report(*arguments, "--scheduler", client.scheduler.address) == report(*arguments)

@@ -26,7 +26,8 @@ def with_inputs(*names: str) -> Callable[[Command], Command]:
     def parameter(name: str) -> inspect.Parameter:
         flag = FLAGS[name]
         declared = option(f"--{name.replace('_', '-')}", flag.value, flag.help)
-        kind = Annotated[(list[str] if flag.repeats else str) | None, declared]  # type: ignore[valid-type]
+        form = list[str] if flag.repeats else str if flag.value else bool
+        kind = Annotated[form | None, declared]  # type: ignore[valid-type]
         return inspect.Parameter(name, inspect.Parameter.KEYWORD_ONLY, default=None, annotation=kind)
 
     def decorate(command: Command) -> Command:
@@ -41,7 +42,7 @@ def with_inputs(*names: str) -> Callable[[Command], Command]:
 
 def given(inputs: Mapping[str, Any]) -> dict[str, object]:
     """The input options that were typed, in the form that params.yaml has them."""
-    typed = {name: value for name, value in inputs.items() if value not in (None, (), [])}
+    typed = {name: value for name, value in inputs.items() if value not in (None, False, (), [])}
     return {name: value if FLAGS[name].repeats else FLAGS[name].parse(value) for name, value in typed.items()}
 
 

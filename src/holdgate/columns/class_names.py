@@ -7,6 +7,7 @@ from collections.abc import Collection, Iterable, Mapping
 
 from holdgate.columns.layout import Layout, Source
 from holdgate.columns.predictions import probabilities_problem
+from holdgate.config.label_sets import MAX_LABELS, labels_in
 from holdgate.files.cells import MISSING_WORDS
 from holdgate.phrases import counted, listed, quoted
 
@@ -27,12 +28,28 @@ def natural_order(names: Iterable[str]) -> list[str]:
 def class_problems(layout: Layout, true: Counter[str], guessed: Mapping[str, Counter[str]]) -> list[str]:
     """`guessed` holds each model's labels, by role. A lower-ranked guess is held to the same classes as the first."""
     problems = _foreign(layout, layout.labelled.table.name, "true", true, true)
+    if layout.abstain in true:
+        problems = [f"--abstain {quoted(layout.abstain)} is also a true label. Give no answer a label of its own."]
     for source in layout.sources:
         if (labels := guessed.get(source.role)) is not None:
             problems += _mismatch(layout, source, true, labels) or _foreign(
                 layout, source.table.name, "predicted", labels, true
             )
     return problems
+
+
+def label_problems(
+    layout: Layout, true_sets: Collection[str], true: Collection[str], guessed: Mapping[str, Collection[str]]
+) -> list[str]:
+    """With several labels a row."""
+    place, labels = layout.labelled.table.name, {*true, *layout.classes}.union(*guessed.values())
+    if not true:
+        return [f"{place} has no label in any row. Name the true labels with --truth."]
+    if len(labels) > MAX_LABELS:
+        return [f"There are more than {MAX_LABELS:,} labels, which is the limit. Judge them in several groups."]
+    if not layout.classes and any(" " in name for name in true) and all(len(labels_in(s)) < 2 for s in true_sets):
+        return [f"{place}: a space could part two labels, or be within one. List the labels with --classes."]
+    return []
 
 
 def class_warnings(layout: Layout, true: Collection[str], predicted: Collection[str]) -> list[str]:
@@ -86,16 +103,21 @@ def _mismatch(layout: Layout, source: Source, true: Collection[str], guessed: Co
             f"{place} has its header again among the rows, as joined files do. Remove the extra header; or give "
             "--header 1 if that is also a class, or --header none if the first line is no header."
         ]
-    if layout.threshold is None and (problem := probabilities_problem(source, guessed, true, layout.classes)):
+    if source.threshold is None and (problem := probabilities_problem(source, guessed, true, layout.classes)):
         return [problem]
-    known = source.scores.classes if source.scores else layout.outcomes if layout.threshold is not None else None
-    if known and (not source.guesses or layout.threshold is not None or layout.top_k):
-        if unscored := natural_order(set(true).difference(known)):
-            return [
-                f"{place} has no score for the true labels {listed(unscored)}; it scores {listed(known)}. "
-                "Add their scores, or name the classes in the order of the scores with --classes."
-            ]
-    elif true and guessed and not layout.classes and not set(true) & set(guessed):
+    known = source.scores.classes if source.scores else layout.outcomes if source.lone_score else None
+    is_judged_by_scores = not source.guesses or source.threshold is not None or layout.top_k
+    if known and (is_judged_by_scores or source.keeps) and (unscored := natural_order(set(true).difference(known))):
+        return [
+            f"{place} has no score for the true labels {listed(unscored)}; it scores {listed(known)}. "
+            "Add their scores, or name the classes in the order of the scores with --classes"
+            + (", or the class that its one number is about with --positive." if source.lone_score else ".")
+        ]
+    return [] if known and is_judged_by_scores else _nothing_in_common(layout, place, true, guessed)
+
+
+def _nothing_in_common(layout: Layout, place: str, true: Collection[str], guessed: Collection[str]) -> list[str]:
+    if true and guessed and not layout.classes and not set(true) & set(guessed):
         return [
             f"{place}: the predictions ({listed(natural_order(guessed))}) and the true labels "
             f"({listed(natural_order(true))}) have no label in common. Write both the same way, or name the "
@@ -111,8 +133,8 @@ def _foreign(layout: Layout, place: str, kind: str, labels: Counter[str], true: 
         return [f"{place} has a spreadsheet's errors among the {kind} labels ({listed(errors)}). Mend the formulas."]
     if several := [name for name in suspects if _is_several(name, known)]:
         return [
-            f"{place} has several {kind} labels in a row ({listed(sorted(several), 3)}), and multi-label data is "
-            "not supported. Give one label a row, or declare `classes` if each of these is one class."
+            f"{place} has several {kind} labels in a row ({listed(sorted(several), 3)}). For multi-label data, "
+            "give --multilabel. Declare `classes` if each of these is one class."
         ]
     if layout.classes and suspects:
         # How many rows a true class has would be a free look at a test set.

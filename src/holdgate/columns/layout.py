@@ -1,17 +1,21 @@
 """Which column of which table plays which part, and how the tables' rows are matched."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
 
 from holdgate.columns.first_line import refuse_doubtful_headers
 from holdgate.columns.ids import find_id, find_ids, match_rows
-from holdgate.columns.predictions import with_predictions
+from holdgate.columns.predictions import known_classes, with_predictions
+from holdgate.columns.scores import sum_to_one
 from holdgate.columns.source import Role, Source, usual_column
 from holdgate.columns.threshold import outcomes_of
+from holdgate.config.needs import Needs
 from holdgate.config.params import Params
+from holdgate.config.segments import ingredients
+from holdgate.config.thresholds import Threshold
 from holdgate.errors import InputError
-from holdgate.files.cells import as_integer_ids, from_one_hot, is_list
+from holdgate.files.cells import as_integer_ids, as_matrix, from_one_hot, is_list
 from holdgate.files.header import TRUTH_NAMES
 from holdgate.files.table import Table, refuse_unused_options
 from holdgate.phrases import listed, quoted, suggestion
@@ -25,11 +29,15 @@ class Layout:
 
     sources: tuple[Source, ...]
     classes: tuple[str, ...] = ()
-    threshold: float | None = None
     top_k: tuple[int, ...] = ()
     warnings: tuple[str, ...] = ()
     # Whether to compare ids as Int64, which is much faster than as text.
     integer_ids: bool = False
+    # Where there are two classes: the other, and then the positive one.
+    outcomes: tuple[str, ...] = ()
+    abstain: str | None = None
+    # Whether a gate compares how the two models rank the same rows.
+    pairs_rankings: bool = False
 
     def guessing_integer_ids(self) -> "Layout":
         samples = [source.table.head[source.id] for source in self.sources if source.id]
@@ -43,15 +51,31 @@ class Layout:
     def by_id(self) -> bool:
         return all(source.id for source in self.sources)
 
-    @property
-    def outcomes(self) -> tuple[str, ...]:
-        """The classes below, and at or above, the threshold."""
-        return outcomes_of(self.classes)
+    def scored(self, source: Source) -> tuple[str, ...]:
+        """The classes whose scores are kept, in an order that is the same for any file."""
+        return self.outcomes[1:] if source.lone_score or not source.scores else tuple(sorted(source.scores.classes))
+
+    def cut_at(self, thresholds: Mapping[Role, Threshold | None]) -> "Layout":
+        """With the thresholds that a rule has picked."""
+
+        def cut(source: Source) -> Source:
+            if (threshold := thresholds.get(source.role)) is None or source.threshold is None:
+                return source
+            if not source.multilabel and isinstance(threshold, float):
+                return replace(source, threshold=threshold)
+            from holdgate.columns.multilabel import cuts_for
+
+            return replace(source, threshold=cuts_for(source, threshold))
+
+        return replace(self, sources=tuple(map(cut, self.sources)))
 
 
-def lay_out(predictions: Table, labels: Table | None, baseline: Table | None, params: Params) -> Layout:
+def lay_out(
+    predictions: Table, labels: Table | None, baseline: Table | None, params: Params, needs: Needs | None = None
+) -> Layout:
     """Find every column that the params call for, or say which flag would settle a doubt."""
-    if params.threshold is not None and len(params.classes) not in (0, 2):
+    needs = needs or Needs()
+    if params.threshold is not None and len(params.classes) not in (0, 2) and not params.multilabel:
         raise InputError(f"--threshold needs two classes, but there are {len(params.classes)}. Drop it.")
     if labels and labels.files and [*map(Path.resolve, labels.files)] == [*map(Path.resolve, predictions.files)]:
         labels = None
@@ -63,26 +87,104 @@ def lay_out(predictions: Table, labels: Table | None, baseline: Table | None, pa
     ids = find_ids(list(present.values()), params)
     sources = {role: Source(role, table, id=ids[place]) for place, (role, table) in enumerate(present.items())}
     owner: Role = "labels" if labels else "predictions"
+    # A 0/1 column that is a slice or a weight must not be taken for a label.
+    if params.multilabel:
+        sources = _with_side_columns(sources, owner, params)
     sources[owner] = _with_truth(sources[owner], params)
-    for name in params.slice:
-        role, column = _side_column(sources, name, "a slice")
-        sources[role] = replace(sources[role], slices=sources[role].slices | {name: column})
-    if params.group:
-        role, column = _side_column(sources, params.group, "the group")
-        sources[role] = replace(sources[role], group=column)
+    sources = _with_side_columns(sources, owner, params)
     warnings = [note for table in present.values() for note in table.notes]
     for role in [role for role in sources if role != "labels"]:
-        sources[role], doubts = with_predictions(sources[role], sources[owner], params)
+        source = replace(sources[role], keeps=needs.theirs if role == "baseline" else needs.ours)
+        sources[role], doubts = _with_model(source, sources[owner], params, decides=needs.decisions)
         warnings += doubts
-    warnings += refuse_doubtful_headers(list(sources.values()), params.classes)
+    warnings += [] if params.multilabel else refuse_doubtful_headers(list(sources.values()), params.classes)
     found, doubts = match_rows(list(sources.values()), params)
-    return Layout(tuple(found), params.classes, params.threshold, params.top_k, (*warnings, *doubts))
+    outcomes = _outcomes(found, sources[owner], params)
+    if params.positive and not any(source.keeps or source.threshold is not None for source in found):
+        warnings.append("--positive has no effect, since no threshold is set and no metric reads scores.")
+    marks = sources[owner].marks
+    return Layout(
+        tuple(found),
+        params.classes or (marks.classes if marks else ()),
+        params.top_k,
+        (*warnings, *doubts),
+        outcomes=outcomes,
+        abstain=params.abstain,
+        pairs_rankings="ranking" in needs.theirs,
+    )
 
 
 def lay_out_labels(labels: Table, params: Params) -> Layout:
     """A labels file with no predictions beside it."""
     source = Source("labels", labels, id=find_id(labels, params.id, params.data.id))
+    if params.multilabel:
+        made_of = [
+            column
+            for name in (*params.slice, *params.gated_columns())
+            for column, _ in ingredients(params.segments, name)
+        ]
+        sides = filter(None, map(labels.find, (*made_of, params.group, params.weight)))
+        source = replace(source, slices={column: column for column in sides})
     return Layout((_with_truth(source, params),), params.classes, warnings=labels.notes)
+
+
+def _with_model(source: Source, labelled: Source, params: Params, *, decides: bool) -> tuple[Source, list[str]]:
+    if params.multilabel:
+        from holdgate.columns.multilabel import with_predicted_labels
+
+        return with_predicted_labels(source, labelled, params, decides=decides)
+    source, warnings = with_predictions(source, labelled, params, decides=decides)
+    if "probabilities" not in source.keeps:
+        return source, warnings
+    table, lone = source.table, source.lone_score
+    columns, width = (
+        (source.scores.columns, len(source.scores.classes)) if source.scores and not lone else ((lone or "",), 1)
+    )
+    sample = as_matrix(table.head, columns, width, table.decimal_comma)
+    if ((sample < 0) | (sample > 1)).any() or not (lone or sum_to_one(sample)):
+        raise InputError(
+            f"{table.name}: a metric needs probabilities, from 0 to 1{'' if lone else ' and adding up to 1'}, which "
+            f"{listed(columns, 3)} does not hold. For logits, write their {'sigmoid' if lone else 'softmax'}."
+        )
+    return replace(source, in_unit=True), warnings
+
+
+def _outcomes(sources: Sequence[Source], labelled: Source, params: Params) -> tuple[str, ...]:
+    if params.multilabel:
+        return ()
+    if any(source.lone_score or source.threshold is not None for source in sources):
+        return outcomes_of(known_classes(labelled, params), params.positive)
+    scored = sources[0].scores.classes if sources[0].scores else ()
+    return tuple(sorted(scored, key=lambda name: name == params.positive)) if len(scored) == 2 else ()
+
+
+def _with_side_columns(found: Mapping[Role, Source], owner: Role, params: Params) -> dict[Role, Source]:
+    sources = dict(found)
+    for name in params.slice:
+        if name not in params.segments:
+            role, column = _side_column(sources, name, "a slice")
+            sources[role] = replace(sources[role], slices=sources[role].slices | {name: column})
+            continue
+        parts = ingredients(params.segments, name)
+        roles, columns = zip(
+            *(_side_column(sources, column, f"the segment {name}") for column, _ in parts), strict=True
+        )
+        if len(set(roles)) > 1:
+            raise InputError(f"The segment {quoted(name)} is made of columns of two files. Put them beside the labels.")
+        made = {name: [(column, bins) for column, (_, bins) in zip(columns, parts, strict=True)]}
+        sources[roles[0]] = replace(sources[roles[0]], segments=sources[roles[0]].segments | made)
+    if params.group:
+        role, column = _side_column(sources, params.group, "the group")
+        sources[role] = replace(sources[role], group=column)
+    if params.weight:
+        # From the labels alone: a model that could weigh the rows could weigh its errors away.
+        labelled = sources[owner]
+        sources[owner] = replace(labelled, weight=labelled.table.require(params.weight, "--weight"))
+        if sources[owner].weight == labelled.truth:
+            raise InputError(
+                f"{labelled.table.name}: {quoted(labelled.truth)} cannot be both the truth and the weight."
+            )
+    return sources
 
 
 def find_truth(table: Table, free: Sequence[str], flag: str) -> str:
@@ -95,8 +197,13 @@ def find_truth(table: Table, free: Sequence[str], flag: str) -> str:
 
 
 def _with_truth(source: Source, params: Params) -> Source:
+    if params.multilabel:
+        from holdgate.columns.multilabel import with_true_labels
+
+        return with_true_labels(source, params)
     table = source.table
     free = [column for column in source.free if column not in map(table.find, params.pred) or source.role == "labels"]
+    free = [column for column in free if column != table.find(params.weight) or len(free) == 1]
     if source.role == "labels" and len(table.head.columns) == len(free) == 1 and not table.find(params.truth):
         column = table.head.columns[0]
     elif params.truth:

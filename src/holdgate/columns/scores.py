@@ -92,8 +92,8 @@ def _listed(table: Table, lists: Sequence[str], declared: tuple[str, ...]) -> Sc
     width = int(values.list.len().drop_nulls().mode().max() or 0)  # type: ignore[arg-type]
     if width < 2 or _are_labels(table.head[lists[0]], values):
         raise InputError(
-            f"{table.name}: {quoted(lists[0])} holds several labels in a row, and multi-label data is not "
-            "supported. Give one label or one score a class; ranked guesses go in repeated --pred columns."
+            f"{table.name}: {quoted(lists[0])} holds several labels in a row. For multi-label data, give "
+            "--multilabel. Otherwise give one label or one score a class; ranked guesses go in repeated --pred columns."
         )
     if declared and len(declared) != width:
         raise InputError(

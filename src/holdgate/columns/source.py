@@ -7,6 +7,7 @@ from typing import Literal
 
 from holdgate.columns.scores import Scores
 from holdgate.config.names import column_key
+from holdgate.config.needs import Part
 from holdgate.errors import InputError
 from holdgate.files.header import is_index
 from holdgate.files.table import Table
@@ -28,17 +29,43 @@ class Source:
     scores: Scores | None = None
     group: str | None = None
     slices: dict[str, str] = field(default_factory=dict)
+    # Slices that are made from columns, each with its bins if it has any.
+    segments: dict[str, list[tuple[str, tuple[float, ...]]]] = field(default_factory=dict)
+    weight: str | None = None
+    # Where its numbers are cut into decisions; with several labels a row, at a threshold for each of `scores`.
+    threshold: float | tuple[float, ...] | None = None
+    # The positive class's one number, where the decisions are in another column.
+    probability: str | None = None
+    # The parts of the summary that are made from its numbers.
+    keeps: frozenset[Part] = frozenset()
+    # Whether its numbers must be probabilities.
+    in_unit: bool = False
+    multilabel: bool = False
+    # A column of 0 and 1 for each true label. `truth` is then the first of them.
+    marks: Scores | None = None
+
+    @property
+    def awaits_threshold(self) -> bool:
+        """Under a rule: whether it has scores to cut, and not decisions alone."""
+        return isinstance(self.threshold, tuple if self.multilabel else float)
+
+    @property
+    def lone_score(self) -> str | None:
+        """The column in which one number scores two classes."""
+        return self.probability or (self.guesses[0] if self.threshold is not None and self.guesses else None)
 
     @cached_property
     def columns(self) -> list[str]:
         scores = self.scores.columns if self.scores else ()
-        named = (self.id, self.truth, *self.guesses, *scores, self.group, *self.slices.values())
+        named = (self.id, self.truth, *self.guesses, *scores, self.probability, *self.side_columns)
+        named += self.marks.columns if self.marks else ()
         return list(dict.fromkeys(column for column in named if column is not None))
 
     @property
     def side_columns(self) -> list[str]:
         """Those that divide or weigh the rows."""
-        return [column for column in (self.group, *self.slices.values()) if column is not None]
+        made_of = (column for parts in self.segments.values() for column, _ in parts)
+        return [column for column in (self.group, *self.slices.values(), self.weight, *made_of) if column is not None]
 
     @property
     def free(self) -> list[str]:
@@ -48,9 +75,12 @@ class Source:
 
     def parts(self) -> dict[str, str]:
         """The columns that were used, for the report."""
-        scores = listed(self.scores.columns, 3) if self.scores else None
-        named = {"id": self.id, "truth": self.truth, "prediction": ", ".join(self.guesses), "scores": scores}
-        return {part: column for part, column in (named | {"group": self.group}).items() if column}
+        scores = listed(self.scores.columns, 3) if self.scores else self.probability
+        truth = listed(self.marks.columns, 3) if self.marks else self.truth
+        named = {"id": self.id, "truth": truth, "prediction": ", ".join(self.guesses), "scores": scores}
+        return {
+            part: column for part, column in (named | {"group": self.group, "weight": self.weight}).items() if column
+        }
 
 
 def usual_column(table: Table, free: Sequence[str], names: Sequence[str], flag: str) -> str | None:

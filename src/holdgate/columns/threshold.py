@@ -5,6 +5,7 @@ from collections.abc import Collection
 
 import numpy as np
 import polars as pl
+from numpy.typing import NDArray
 
 from holdgate.columns.scores import KnownClasses, is_usual_prefix, sum_to_one
 from holdgate.columns.source import Source
@@ -12,16 +13,35 @@ from holdgate.config.names import column_key
 from holdgate.errors import InputError
 from holdgate.files.cells import as_labels, as_matrix, as_numbers, as_text, is_numeric
 from holdgate.files.table import Table
-from holdgate.phrases import counted, listed, quoted
+from holdgate.phrases import counted, listed, quoted, suggestion
 
 
-def outcomes_of(classes: tuple[str, ...]) -> tuple[str, ...]:
-    return classes or ("0", "1")
+def outcomes_of(known: KnownClasses, positive: str | None) -> tuple[str, ...]:
+    """The classes below, and at or above, a threshold."""
+    if positive is None:
+        return known.declared or ("0", "1")
+    others = set(known.declared or known.sampled) - {positive} or set(known.read_all()) - {positive}
+    if len(others) > 1:
+        classes = sorted({*known.declared, *known.sampled})
+        raise InputError(
+            f"One number can score two classes, but beside --positive {quoted(positive)} there are "
+            f"{listed(sorted(others))}. "
+            + ("Give a score for each class." if positive in classes else suggestion(positive, classes))
+        )
+    return next(iter(others), f"not {positive}"), positive
 
 
 def cuts_probabilities(threshold: float | None) -> bool:
     """Any other threshold cuts logits or margins."""
     return threshold is not None and 0 < threshold <= 1
+
+
+def usual_cut(sample: NDArray[np.floating]) -> float:
+    return 0.0 if ((sample < 0) | (sample > 1)).any() else 0.5
+
+
+def assumed_cut(place: str, cut: float) -> str:
+    return f"No gate reads decisions, and {place} has none. Those shown are at {cut:g}; --threshold sets another."
 
 
 def holds_labels(table: Table, column: str, known: KnownClasses) -> bool:
@@ -37,14 +57,23 @@ def holds_labels(table: Table, column: str, known: KnownClasses) -> bool:
     )
 
 
-def check_threshold(source: Source, threshold: float, classes: tuple[str, ...], decision: str | None) -> None:
+def check_lone_score(
+    table: Table, column: str, outcomes: tuple[str, ...], classes: tuple[str, ...], decision: str | None
+) -> None:
+    """Refuse a column that is about something other than the positive class."""
+    _refuse_first_class(table, column, outcomes, classes or outcomes)
+    if decision:
+        _refuse_contradiction(table, column, decision, outcomes, classes or outcomes)
+
+
+def check_threshold(
+    source: Source, threshold: float, outcomes: tuple[str, ...], classes: tuple[str, ...], decision: str | None
+) -> None:
     """Refuse a threshold that would cut something other than it seems to. `decision` is a column of labels."""
-    table, outcomes = source.table, outcomes_of(classes)
+    table = source.table
     if source.guesses:
         columns, width = source.guesses, 1
-        _refuse_first_class(table, columns[0], outcomes)
-        if decision:
-            _refuse_contradiction(table, columns[0], decision, outcomes)
+        check_lone_score(table, columns[0], outcomes, classes, decision)
     else:
         assert source.scores
         columns, width = source.scores.columns, len(source.scores.classes)
@@ -55,8 +84,13 @@ def check_threshold(source: Source, threshold: float, classes: tuple[str, ...], 
         if set(source.scores.classes) != set(outcomes):
             raise InputError(
                 f"{table.name} scores {listed(source.scores.classes)}, and --threshold must know which it is about. "
-                "List both in --classes, with that class second."
+                "Name it with --positive, or list both in --classes, with that class second."
             )
+    check_scale(table, columns, width, threshold)
+
+
+def check_scale(table: Table, columns: tuple[str, ...], width: int, threshold: float) -> None:
+    """Refuse a threshold for probabilities on logits, and one for logits on probabilities."""
 
     def are_probabilities(rows: pl.DataFrame) -> bool:
         matrix = as_matrix(rows, columns, width, table.decimal_comma)
@@ -72,8 +106,9 @@ def check_threshold(source: Source, threshold: float, classes: tuple[str, ...], 
         raise InputError(f"--threshold is {threshold:g}, but {table.name} holds probabilities. {percent}")
 
 
-def _refuse_first_class(table: Table, column: str, outcomes: tuple[str, ...]) -> None:
-    endings = {"0": 0, "1": 1} if not any(map(str.isdigit, outcomes)) else {}
+def _refuse_first_class(table: Table, column: str, outcomes: tuple[str, ...], classes: tuple[str, ...]) -> None:
+    endings = {str(index): outcomes.index(name) for index, name in enumerate(classes)}
+    endings = {} if any(map(str.isdigit, outcomes)) else endings
     endings |= {column_key(name): place for place, name in enumerate(outcomes)}
     key = _class_last(column, endings)
     # The longest, since `not_spam` ends with `spam`.
@@ -108,10 +143,12 @@ def _ends_with(key: str, name: str) -> bool:
     return bool(name and re.search(f"{edge}{re.escape(name)}$", key))
 
 
-def _refuse_contradiction(table: Table, column: str, decision: str, outcomes: tuple[str, ...]) -> None:
+def _refuse_contradiction(
+    table: Table, column: str, decision: str, outcomes: tuple[str, ...], classes: tuple[str, ...]
+) -> None:
     """The file's own decisions show a column to be the winner's confidence, or the first class's probability."""
     values = as_numbers(table.head[column], table.decimal_comma).to_numpy()
-    decided = as_labels(table.head[decision], outcomes).fill_null("")
+    decided = as_labels(table.head[decision], classes).fill_null("")
     low, high = (values[(decided == name).to_numpy() & np.isfinite(values)] for name in outcomes)
     if not len(low):
         return

@@ -17,6 +17,7 @@ OtherCode = Literal[
     "local_ledger",
     "skipped_gate",
     "undeclared_classes",
+    "own_subgroups",
     "tied_by_replay",
     "other_verdict",
     "unpinned",

@@ -8,6 +8,9 @@ from typing import Annotated, Final, Literal
 from pydantic import AfterValidator, BeforeValidator, Field
 
 from holdgate.config.fields import Nullable, Section, Several, class_names
+from holdgate.config.names import class_name
+from holdgate.config.segments import Segments
+from holdgate.config.thresholds import StatedThreshold, parse_threshold
 
 MAX_CLASSES = 100_000
 NO_BASELINE = "none"
@@ -17,7 +20,7 @@ NO_HEADER: Final = "none"
 
 @dataclass(frozen=True)
 class Flag:
-    """How an option is given on the command line."""
+    """How an option is given on the command line. One with no `value` is a switch."""
 
     value: str
     help: str
@@ -41,6 +44,13 @@ def _format_name(name: str) -> str:
     return name.lower().lstrip(".")
 
 
+def _one_class(value: object) -> object:
+    return None if value is None else class_name(str(value))
+
+
+ClassName = Annotated[Nullable[str], BeforeValidator(_one_class)]
+
+
 class Decisive(Section):
     """The options that can change a verdict on the same rows, and so belong to the protocol."""
 
@@ -51,9 +61,19 @@ class Decisive(Section):
         Flag("A,B,C", "All classes, in the order that integers index.", parse=_split_names),
     ] = ()
     threshold: Annotated[
-        Nullable[float], Flag("P", "Predict the second class at or above this probability or logit.")
+        StatedThreshold,
+        Flag("P", "Predict the positive class at or above this, or pick it: recall=0.9.", parse=parse_threshold),
     ] = None
     group: Annotated[Nullable[str], Flag("COL", "Rows that belong together, such as one patient's.")] = None
+    positive: Annotated[ClassName, Flag("CLASS", "The class that a threshold or a lone probability is about.")] = None
+    weight: Annotated[Nullable[str], Flag("COL", "How much each row counts; a column beside the labels.")] = None
+    abstain: Annotated[ClassName, Flag("LABEL", "The prediction that means no answer.")] = None
+    multilabel: Annotated[bool, Flag("", "A row has any number of labels.", parse=bool)] = False
+    segments: Segments = Field(default_factory=dict)
+
+    def is_set(self, name: str) -> bool:
+        value = getattr(self, name)
+        return value is not False and value not in (None, (), {})
 
 
 class Inputs(Decisive):
@@ -65,6 +85,9 @@ class Inputs(Decisive):
     top_k: Annotated[
         Several[Annotated[int, Field(ge=1, le=1000)]],
         Flag("K", "Also measure top-K accuracy. Repeatable.", repeats=True),
+    ] = ()
+    metric: Annotated[
+        Several[str], Flag("NAME", "Also measure this metric, such as roc_auc. Repeatable.", repeats=True)
     ] = ()
     slice: Annotated[Several[str], Flag("COL", "Also measure each value of a column. Repeatable.", repeats=True)] = ()
     baseline: Annotated[Nullable[str], Flag("FILE", "Another model's predictions, or `none`.")] = None

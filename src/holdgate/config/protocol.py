@@ -5,23 +5,30 @@ from typing import Annotated, Any
 
 from pydantic import PlainSerializer, PlainValidator
 
-from holdgate.config.inputs import Decisive
+from holdgate.config.inputs import FLAGS, Decisive
 from holdgate.config.names import column_key
 from holdgate.config.params import Params
-from holdgate.config.rules import Gate, Limit, Limits, Rules
+from holdgate.config.rules import Gate, Limit, Rules
+from holdgate.config.segments import ingredients
+from holdgate.config.thresholds import StatedThreshold, shown_threshold
 from holdgate.phrases import as_typed, listed, named, shortened
+
+# The rest are stored only where they are set.
+_ALWAYS_STORED = ("classes", "threshold", "group", "baseline")
 
 
 class Protocol(Rules, Decisive):
     """It is fixed on validation, recorded with a look, and binds that look's candidate for good."""
 
     baseline: bool = False
+    # Where a rule picked `threshold` on validation: that rule, and what it picked for the baseline.
+    threshold_rule: StatedThreshold = None
+    baseline_threshold: StatedThreshold = None
 
     @staticmethod
-    def of(params: Params, *, baseline: bool) -> "Protocol":
-        fields: dict[str, Any] = {name: getattr(params, name) for name in Protocol.model_fields}
-        fields["baseline"] = baseline
-        return Protocol.model_construct(**fields)
+    def of(params: Params, **beyond: Any) -> "Protocol":
+        fields: dict[str, Any] = {name: getattr(params, name) for name in (*Rules.model_fields, *Decisive.model_fields)}
+        return Protocol.model_construct(**fields | beyond)
 
     @staticmethod
     def read(stored: object) -> "Protocol":
@@ -29,7 +36,24 @@ class Protocol(Rules, Decisive):
         return Protocol.model_validate(stored, extra="ignore")
 
     def record(self) -> dict[str, Any]:
-        return self.stated() | self.model_dump(mode="json", exclude=set(Rules.model_fields))
+        return self.stated() | self.model_dump(mode="json", include={*_ALWAYS_STORED, *self._later_options()})
+
+    @property
+    def positive_class(self) -> str | None:
+        """The class that is predicted at or above a single threshold."""
+        if self.threshold is None or self.multilabel:
+            return self.positive
+        return self.positive or (self.classes or ("1",))[-1]
+
+    def _later_options(self) -> list[str]:
+        known = {*Rules.model_fields, *_ALWAYS_STORED}
+        return [name for name in Protocol.model_fields if name not in known and self.is_set(name)]
+
+    @property
+    def fits_format_1(self) -> bool:
+        """Whether a Holdgate that knows only format 1 has all of its options and kinds of gate."""
+        has_class_slices = any(own.slices for gate in self.gates.values() for own in gate.classes.values())
+        return not (self._later_options() or has_class_slices or "max_gap" in self.kinds_of_limit())
 
     def differences(self, other: "Protocol") -> list[str]:
         """As `--threshold 0.5, not 0.2`, where this one has the first."""
@@ -37,9 +61,12 @@ class Protocol(Rules, Decisive):
         for name in Decisive.model_fields:
             ours, theirs = getattr(self, name), getattr(other, name)
             if _compared(name, ours) != _compared(name, theirs):
-                found.append(f"--{name} {_shown(ours)}, not {_shown(theirs)}")
-        if self.baseline != other.baseline and "max_drop" in self.kinds_of_limit():
-            found.append("a baseline, not `none`" if self.baseline else "`baseline: none`")
+                found.append(f"--{name} {_shown(ours)}, not {_shown(theirs)}" if name in FLAGS else f"other {name}")
+        if "max_drop" in self.kinds_of_limit():
+            if self.baseline != other.baseline:
+                found.append("a baseline, not `none`" if self.baseline else "`baseline: none`")
+            elif self.baseline_threshold != other.baseline_threshold:
+                found.append(f"the baseline's threshold at {_shown(self.baseline_threshold)}")
         return found
 
 
@@ -51,12 +78,20 @@ def loosenings(earlier: Protocol, later: Protocol) -> list[str]:
     found: list[str] = []
     for name, gate in earlier.gates.items():
         now = later.gates.get(name, Gate())
-        found += _loosened(name, gate.limits(), now.limits())
-        for label in {**gate.classes, **now.classes}:
-            if gate.limits_for(label) != gate.limits() or now.limits_for(label) != now.limits():
-                found += _loosened(f"{name} of {named(label)}", gate.limits_for(label), now.limits_for(label))
-        for column, limits in gate.slices.items():
-            found += _loosened(f"{name} by {column}", limits.limits(), now.slices.get(column, Limits()).limits())
+        for column in (None, *gate.columns()):
+            by, general = "" if column is None else f" by {column}", [g.limits_for(None, column) for g in (gate, now)]
+            found += _loosened(name + by, *general)
+            for label in {**gate.classes, **now.classes}:
+                if (own := [g.limits_for(label, column) for g in (gate, now)]) != general:
+                    found += _loosened(f"{name} of {named(label)}{by}", *own)
+    for column in earlier.gated_columns():
+        if ingredients(earlier.segments, column) != ingredients(later.segments, column):
+            found.append(f"the segment {column} was defined anew")
+    # Each changes what the same limits are measured on, and either way can flatter.
+    for name in ("positive", "weight", "abstain", "multilabel"):
+        before, after = getattr(earlier, name), getattr(later, name)
+        if _compared(name, before) != _compared(name, after) and (before or name != "positive"):
+            found.append(f"{name} went from {_shown(before)} to {_shown(after)}")
     for key in ("confidence", "min_support"):
         was, is_now = (getattr(r.evidence, key) if "test" in r.evidence.splits else None for r in (earlier, later))
         if was and (is_now or 0) < was:
@@ -83,10 +118,12 @@ def _loosened(subject: str, earlier: Mapping[Limit, float], later: Mapping[Limit
 
 
 def _compared(name: str, value: Any) -> object:
-    return column_key(value) if name == "group" and value else value
+    return column_key(value) if name in ("group", "weight") and value else value
 
 
 def _shown(value: object) -> str:
-    if value in (None, ()):
+    if value is False or value in (None, ()):
         return "unset"
+    if isinstance(value, dict):
+        return shortened(shown_threshold(value), 200)
     return shortened(",".join(value) if isinstance(value, tuple) else value, 200)

@@ -16,6 +16,7 @@ _TOP_SECTIONS = ("gates", "costs", "evidence", "classes", "data", "split", "ledg
 _TOP_OPTIONS = ("truth", "pred", "scores", "id", "threshold", "top_k", "slice", "group", "baseline", "encoding")
 _NESTED = {"evidence": Evidence.model_fields.keys(), "ledger": LedgerSettings.model_fields.keys()}
 _COLUMN_LIKE = ("weight", "weights", "sample_weight", "abstain", "positive", "multilabel")
+_SEGMENT_KEYS = {"column", "columns", "bins"}
 
 
 def own_keys(path: Path, document: Mapping[str, Any]) -> tuple[dict[str, Any], list[str]]:
@@ -65,11 +66,14 @@ def _lookalikes(others: Mapping[str, Any]) -> Iterator[tuple[str, str]]:
         if key in ("confidence", "budget") and not keys:
             yield key, f"If it is meant to, indent it under `{'ledger' if key == 'budget' else 'evidence'}`."
         elif key == "threshold":
-            yield key, "If it is meant to, give it one number."
+            yield key, f"If it is meant to, give it one number, or move it under `{SECTION}`."
         elif key == "model" and isinstance(value, str) and Path(value).suffix[1:].isalpha():
             yield key, f"If it is meant to, correct the path: there is no {quoted(value)}."
         elif key in _COLUMN_LIKE and isinstance(value, str) and not value.replace(".", "").isdigit():
-            yield key, "It has no such option, and every row counts once."
+            option = "weight" if "weight" in key else key
+            yield key, f"If it is meant to, put `{option}` under `{SECTION}`."
+        elif key == "segments" and any(isinstance(value[k], dict) and value[k].keys() & _SEGMENT_KEYS for k in keys):
+            yield key, f"If it is meant to, move it under `{SECTION}`."
         elif key in Limits.model_fields or (
             keys and keys <= {*Limits.model_fields, "classes", "slices"} and _is_rate(value)
         ):

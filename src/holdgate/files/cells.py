@@ -97,8 +97,8 @@ def from_one_hot(values: pl.Series) -> pl.Series:
     ones, zeros, width = lists.list.count_matches(1.0), lists.list.count_matches(0.0), lists.list.len()
     if not ((ones == 1) & (zeros > 0) & (ones + zeros == width)).fill_null(False).all() or width.n_unique() > 1:
         raise InputError(
-            "it has several labels in a row, and multi-label data is not supported. "
-            "Give one label a row, or one 1 among zeros."
+            "it has several labels in a row. For multi-label data, give --multilabel. "
+            "Otherwise give one label a row, or one 1 among zeros."
         )
     return lists.list.arg_max().alias(values.name)
 

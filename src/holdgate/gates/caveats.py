@@ -5,20 +5,21 @@ from collections.abc import Iterator, Mapping
 from holdgate.config.caveats import Caveat, caveat
 from holdgate.config.protocol import Protocol
 from holdgate.gates.outcome import EMPTY_SLICE
-from holdgate.metrics.registry import Metric
+from holdgate.gates.trial import Slices
+from holdgate.metrics.metric import Metric
 from holdgate.phrases import counted, listed, named, shortened
-from holdgate.summary.confusion import Counts
+from holdgate.summary.summary import Summary
 
 
 def caveats_about(
     protocol: Protocol,
     metrics: Mapping[str, Metric],
-    whole: Counts,
-    slices: Mapping[str, Mapping[str, Counts]],
+    summary: Summary,
+    slices: Slices,
     *,
     needs_bounds: bool,
 ) -> Iterator[Caveat]:
-    gates = protocol.gates
+    gates, whole = protocol.gates, summary.by_class
     if not protocol.baseline and (
         skipped := [name for name, gate in gates.items() if "max_drop" in gate.kinds_of_limit()]
     ):
@@ -40,8 +41,8 @@ def caveats_about(
         )
 
 
-def _lacking(metrics: list[str], column: str, parts: Mapping[str, Counts], classes: list[str]) -> Iterator[Caveat]:
-    if lacking := {value: counts for value, counts in parts.items() if len(counts.listed) < len(classes)}:
+def _lacking(metrics: list[str], column: str, parts: Mapping[str, Summary], classes: list[str]) -> Iterator[Caveat]:
+    if lacking := {value: part.by_class for value, part in parts.items() if len(part.by_class.listed) < len(classes)}:
         examples = []
         for value, counts in list(lacking.items())[:3]:
             present = {counts.classes[index] for index in counts.listed}

@@ -7,11 +7,12 @@ from holdgate.config.protocol import Protocol
 from holdgate.config.rules import Evidence, Split
 from holdgate.gates import reasons
 from holdgate.gates.caveats import caveats_about
-from holdgate.gates.measures import confusion_cells, scores_of
+from holdgate.gates.measures import Measurer, confusion_cells
 from holdgate.gates.outcome import GateResult, GateVerdict, Outcome, Scores, Verdict, by_urgency
-from holdgate.gates.trial import Risks, Trial, trials
+from holdgate.gates.rules import fits_format_1, gated_metrics
+from holdgate.gates.trial import Risks, Trial, slices_of, trials
 from holdgate.gates.warnings import warnings_about
-from holdgate.metrics.registry import metrics_for
+from holdgate.metrics.registry import OF_CLASSES, metrics_for
 from holdgate.phrases import as_typed, counted, figure, shortened
 from holdgate.summary.summary import Summary
 
@@ -23,34 +24,44 @@ def judge(
     summary: Summary,
     *,
     top_k: Sequence[int] = (),
+    asked: Sequence[str] = (),
     split: Split = "validation",
     budget: int = 1,
 ) -> Outcome:
     """Measure everything and judge every gate. The chance of a false pass is shared among `budget` looks."""
-    whole, slices = summary.counts, {column: counts.by_slice() for column, counts in summary.sliced.items()}
-    metrics = metrics_for(top_k, protocol.costs)
+    gated = gated_metrics(protocol)
+    slices = slices_of(protocol, gated, summary)
+    metrics = metrics_for(
+        top_k, protocol.costs, asked=[*asked, *gated], abstains=bool(protocol.abstain), multilabel=protocol.multilabel
+    ).values()
     confidence = protocol.evidence.confidence or DEFAULT_CONFIDENCE
     evidence = protocol.evidence if split in protocol.evidence.splits else Evidence()
-    to_judge = list(trials(protocol, metrics, whole, slices))
+    to_judge = list(trials(protocol, gated, summary, slices))
     alpha, judged = 1 - confidence, sum(not trial.is_skipped for trial in to_judge)
     # All gates must pass, so a pass needs no allowance for their number. Any one can fail, so a failure does.
     risks = Risks(alpha / budget, alpha / max(1, judged)) if evidence.confidence else None
     gates = [judged_gate(trial, risks, evidence.min_support) for trial in to_judge]
-    verdict = _overall(gates)
-    caveats = list(caveats_about(protocol, metrics, whole, slices, needs_bounds=risks is not None))
+    verdict, measurer, curves = _overall(gates), Measurer(metrics, alpha), None
+    caveats = list(caveats_about(protocol, gated, summary, slices, needs_bounds=risks is not None))
+    if summary.scores:
+        from holdgate.gates.curves import curves_of
+
+        curves = curves_of(protocol, summary, metrics, is_test=split == "test")
     return Outcome(
-        **dict(scores_of(whole, metrics, alpha)),
+        **dict(measurer.scores_of(summary)),
+        format=1 if fits_format_1(protocol) else 2,
         verdict=verdict,
         reason=_reason(verdict, gates, evidence.confidence),
         split=split,
         confidence=confidence,
         gates=gates,
-        confusion=confusion_cells(whole),
+        confusion=confusion_cells(summary),
         slices={
-            column: _worst_first({value: scores_of(counts, metrics, alpha) for value, counts in parts.items()})
+            column: _worst_first({value: measurer.scores_of(part) for value, part in parts.items()})
             for column, parts in slices.items()
         },
-        warnings=[*(one.text for one in caveats), *warnings_about(protocol, summary, gates, split)],
+        curves=curves,
+        warnings=[*(one.text for one in caveats), *warnings_about(protocol, summary, metrics, split)],
         caveats=caveats,
         protocol=protocol,
         gates_sha256=protocol.digest(),
@@ -77,7 +88,7 @@ def judged_gate(trial: Trial, risks: Risks | None, min_support: int | None) -> G
         else:
             verdict, reason = "PASS" if trial.is_met else "FAIL", reasons.findings(trial)
     return GateResult(
-        metric=trial.metric.name,
+        metric=trial.name,
         class_=trial.label,
         slice=trial.slice,
         limit=trial.limit,
@@ -85,7 +96,7 @@ def judged_gate(trial: Trial, risks: Risks | None, min_support: int | None) -> G
         value=value,
         low=low,
         high=high,
-        rows=trial.counts.rows if trial.is_skipped else trial.estimate.rows,
+        rows=trial.summary.counts.rows if trial.is_skipped else trial.estimate.rows,
         verdict=verdict,
         reason=reason,
         more_rows=more_rows,
@@ -116,4 +127,4 @@ def _reason(verdict: Verdict | None, gates: list[GateResult], confidence: float 
 
 
 def _worst_first(parts: dict[str, Scores]) -> dict[str, Scores]:
-    return dict(sorted(parts.items(), key=lambda part: (part[1].metrics["macro_f1"].value, part[0])))
+    return dict(sorted(parts.items(), key=lambda part: (part[1].metrics[OF_CLASSES.name].value or 0, part[0])))

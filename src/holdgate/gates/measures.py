@@ -1,58 +1,89 @@
 """Every metric of a set of rows, gated or not, in the form that reports show."""
 
-from collections.abc import Mapping
+from collections.abc import Iterable
 
-from holdgate.gates.outcome import Cell, Change, ClassScores, Comparison, Measure, Scores
+from holdgate.gates.outcome import NO_LABEL, Cell, Change, ClassScores, Comparison, Measure, Scores
 from holdgate.metrics.estimate import Estimate
-from holdgate.metrics.registry import Metric
-from holdgate.summary.confusion import Counts
+from holdgate.metrics.metric import Metric
+from holdgate.metrics.shares import fixed_and_broken, is_right
+from holdgate.summary.summary import Summary
 
 
-def scores_of(counts: Counts, metrics: Mapping[str, Metric], alpha: float) -> Scores:
-    overall = [metric for metric in metrics.values() if not metric.per_class]
-    per_class = [metric for metric in metrics.values() if metric.per_class]
-    classes = {counts.classes[index]: index for index in counts.listed}
-    baseline = None
-    if counts.baseline is not None:
-        fixed, broken = metrics["accuracy"].fixed_and_broken(counts)
-        baseline = Comparison(
-            fixed=fixed,
-            broken=broken,
-            metrics={metric.name: _change(metric, alpha, counts) for metric in overall},
+class Measurer:
+    """Many classes and slices have the same few counts, so each distinct rate is bounded once."""
+
+    def __init__(self, metrics: Iterable[Metric], alpha: float) -> None:
+        self._metrics, self._alpha = list(metrics), alpha
+        # By identity. The estimate is kept, so that no other can take its place in memory.
+        self._known: dict[int, tuple[Estimate, Measure]] = {}
+
+    def scores_of(self, summary: Summary) -> Scores:
+        overall = [metric for metric in self._metrics if not metric.per_class]
+        per_class = [metric for metric in self._metrics if metric.per_class]
+        counts = summary.by_class
+        classes, support = {counts.classes[index]: index for index in counts.listed}, counts.support.tolist()
+        baseline = None
+        if summary.counts.baseline is not None:
+            fixed, broken = fixed_and_broken(summary.counts, is_right)
+            baseline = Comparison(
+                fixed=fixed,
+                broken=broken,
+                metrics=self._changes(overall, summary),
+                classes={name: self._changes(per_class, summary, index) for name, index in classes.items()},
+            )
+        return Scores(
+            rows=counts.rows,
+            metrics=self._measures(overall, summary),
             classes={
-                name: {metric.name: _change(metric, alpha, counts, index) for metric in per_class}
+                name: ClassScores(support=support[index], **self._measures(per_class, summary, index))
                 for name, index in classes.items()
             },
+            baseline=baseline,
         )
-    return Scores(
-        rows=counts.rows,
-        metrics={metric.name: _measure(metric.measure(counts), alpha) for metric in overall},
-        classes={
-            name: ClassScores(
-                support=int(counts.support[index]),
-                **{metric.name: _measure(metric.measure(counts, index), alpha) for metric in per_class},
+
+    def _measures(self, metrics: list[Metric], summary: Summary, *index: int) -> dict[str, Measure]:
+        return {metric.name: self._measure(metric.estimate(summary, *index)) for metric in metrics}
+
+    def _measure(self, estimate: Estimate) -> Measure:
+        if (known := self._known.get(id(estimate))) is None:
+            known = self._known[id(estimate)] = estimate, self._bounded(estimate)
+        return known[1]
+
+    def _bounded(self, estimate: Estimate) -> Measure:
+        value = None if estimate.value is None else float(estimate.value)
+        if estimate.bounds is None:
+            return Measure(value=value)
+        return Measure(value=value, low=estimate.bounds.low(self._alpha), high=estimate.bounds.high(self._alpha))
+
+    def _changes(self, metrics: list[Metric], summary: Summary, *index: int) -> dict[str, Change]:
+        found = {}
+        for metric in (metric for metric in metrics if summary.of_baseline.has(metric.needs)):
+            theirs = metric.estimate(summary.of_baseline, *index).value
+            drop = self._bounded(metric.drop(summary, *index))
+            sign, ends = (-1, (drop.high, drop.low)) if metric.higher_is_better else (1, (drop.low, drop.high))
+            change, low, high = (None if part is None else sign * part + 0.0 for part in (drop.value, *ends))
+            found[metric.name] = Change(
+                value=None if theirs is None else float(theirs), change=change, low=low, high=high
             )
-            for name, index in classes.items()
-        },
-        baseline=baseline,
+        return found
+
+
+def confusion_cells(summary: Summary) -> list[Cell]:
+    """With several labels a row, each label is found, missed, or given in place of none."""
+    counts = summary.by_class
+    if summary.labels is None:
+        cells = zip(*(part.tolist() for part in summary.counts.confusion), strict=True)
+        return [Cell(true=counts.classes[t], predicted=counts.classes[p], count=rows) for t, p, rows in cells]
+    tallies = zip(
+        counts.classes, *(part.tolist() for part in (counts.correct, counts.support, counts.called)), strict=True
     )
-
-
-def confusion_cells(counts: Counts) -> list[Cell]:
-    cells = zip(*(part.tolist() for part in counts.confusion), strict=True)
-    return [Cell(true=counts.classes[t], predicted=counts.classes[p], count=rows) for t, p, rows in cells]
-
-
-def _measure(estimate: Estimate, alpha: float) -> Measure:
-    value = None if estimate.value is None else float(estimate.value)
-    if estimate.bounds is None:
-        return Measure(value=value)
-    return Measure(value=value, low=estimate.bounds.low(alpha), high=estimate.bounds.high(alpha))
-
-
-def _change(metric: Metric, alpha: float, counts: Counts, *index: int) -> Change:
-    theirs = metric.measure(counts.of_baseline, *index).value
-    drop = _measure(metric.drop(counts, *index), alpha)
-    sign = -1 if metric.higher_is_better else 1
-    change, low, high = (None if part is None else sign * part + 0.0 for part in (drop.value, drop.high, drop.low))
-    return Change(value=None if theirs is None else float(theirs), change=change, low=low, high=high)
+    return [
+        Cell(true=true, predicted=predicted, count=rows)
+        for name, found, support, called in tallies
+        for true, predicted, rows in (
+            (name, name, found),
+            (name, NO_LABEL, support - found),
+            (NO_LABEL, name, called - found),
+        )
+        if rows
+    ]

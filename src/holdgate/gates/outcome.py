@@ -11,7 +11,9 @@ from holdgate.errors import Refusal
 from holdgate.phrases import named
 from holdgate.version import __version__
 
-REPORT_FORMAT = 1
+REPORT_FORMATS = (1, 2)
+# In the confusion of rows with several labels: the label's absence.
+NO_LABEL = ""
 EMPTY_SLICE = "(empty)"
 
 Verdict = Literal["PASS", "FAIL", "INCONCLUSIVE"]
@@ -38,11 +40,41 @@ class Change(Measure):
     change: float | None
 
 
-class ClassScores(Part):
+class ClassScores(Part, extra="allow"):
+    """Any other metric of a class stands beside these three, under its name."""
+
+    __pydantic_extra__: dict[str, Measure]
     support: int
     precision: Measure
     recall: Measure
     f1: Measure
+
+    def measures(self) -> dict[str, Measure]:
+        return {name: value for name, value in self if isinstance(value, Measure)}
+
+    def of(self, metric: str) -> Measure:
+        measure: Measure = getattr(self, metric)
+        return measure
+
+
+class Curve(Part):
+    points: list[tuple[float, float]]
+    # Where the model's decisions are.
+    operating_point: tuple[float, float] | None
+
+
+class ReliabilityBin(Part):
+    stated: float
+    observed: float
+    share: float
+
+
+class Curves(Part):
+    """By class: recall against the false positive rate, and precision against recall."""
+
+    roc: dict[str, Curve]
+    precision_recall: dict[str, Curve]
+    reliability: list[ReliabilityBin]
 
 
 class Cell(Part):
@@ -67,11 +99,12 @@ class Scores(Part):
 
 class Slice(Part):
     column: str
-    value: str
+    # None for a gap between all of the values.
+    value: str | None
 
 
 class GateResult(Part):
-    """For `max_drop`, the value and its bounds are those of the drop."""
+    """For `max_drop`, the value and its bounds are those of the drop, and for `max_gap` those of the gap."""
 
     metric: str
     class_: str | None = Field(default=None, alias="class")
@@ -90,6 +123,8 @@ class GateResult(Part):
     def subject(self) -> str:
         """`recall of bird in region = north`."""
         of = "" if self.class_ is None else f" of {named(self.class_)}"
+        if self.slice and self.slice.value is None:
+            return f"{self.metric} gap{of} by {self.slice.column}"
         within = f" in {self.slice.column} = {self.slice.value or EMPTY_SLICE}" if self.slice else ""
         return f"{self.metric}{' drop' if self.limit == 'max_drop' else ''}{of}{within}"
 
@@ -143,7 +178,8 @@ class Overruling(Part):
 
 
 class Outcome(Scores):
-    format: Literal[1] = 1
+    # 2 where a Holdgate that knows only format 1 would misread the protocol.
+    format: Literal[1, 2] = 1
     verdict: Verdict | None
     reason: str
     split: Split
@@ -151,6 +187,7 @@ class Outcome(Scores):
     gates: list[GateResult]
     confusion: list[Cell]
     slices: dict[str, dict[str, Scores]]
+    curves: Curves | None = None
     warnings: list[str]
     caveats: list[Caveat] = []
     looks: Looks | None = None

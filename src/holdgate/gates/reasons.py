@@ -1,74 +1,112 @@
 """Why a gate came out as it did, in rows and class names."""
 
 import math
+from collections import Counter
 from fractions import Fraction
 
 import numpy as np
 
 from holdgate.config.fields import exact
+from holdgate.gates.outcome import EMPTY_SLICE
 from holdgate.gates.trial import Risks, Trial
 from holdgate.metrics.planning import plan, rows_to_settle
 from holdgate.metrics.rates import Rate
-from holdgate.phrases import as_typed, counted, figure, listed, named
+from holdgate.phrases import as_typed, counted, figure, listed, named, shortened
 from holdgate.summary.confusion import Counts
+
+_IN_WORDS = {2: "two", 5: "five"}
 
 
 def unmeasurable(trial: Trial, min_support: int | None, *, needs_bounds: bool) -> tuple[str, int | None] | None:
     """What keeps the gate from being judged at all, and how many more rows would mend that."""
-    counts, estimate = trial.counts, trial.estimate
+    counts, estimate = trial.summary.by_class, trial.estimate
     if trial.metric.needs_every_class and not (has_rows := counts.support[: counts.declared] > 0).all():
         absent = [counts.classes[index] for index in np.flatnonzero(~has_rows)]
         return f"no true rows of {listed(absent)}, so the average is incomplete; add rows of each", None
     if estimate.value is None:
-        if trial.index is None:
-            return "undefined, since the labels or the predictions are all of one class", None
-        never = "predicted" if trial.metric.name == "precision" else "a true label"
-        return f"undefined, since {named(trial.label)} is never {never}", None
+        return _undefined(trial), None
     if min_support and estimate.rows < min_support:
         more = min_support - estimate.rows
+        only = "weights worth only" if "weights" in trial.summary.traits else "only"
         return (
-            f"only {counted(estimate.rows, 'row')}, under min_support {min_support}; needs {_more(trial, more)}",
+            f"{only} {counted(estimate.rows, 'row')}, under min_support {min_support}; needs {_more(trial, more)}",
             more,
         )
     if needs_bounds and estimate.bounds is None:
-        models = [counts, *([counts.of_baseline] if trial.limit == "max_drop" else [])]
-        thin = {
-            counts.classes[index]: counts.support[index]
-            for one in models
-            for index in one.listed
-            if counts.support[index] < 2
-        }
-        if not all(thin.values()):
-            return (
-                "no bound, since a predicted class has no true rows; add rows of it, or correct the predictions",
-                None,
-            )
-        return f"no bound, since every class needs two rows; add rows of {listed([*map(named, thin)])}", len(thin)
+        return _too_thin(trial)
+    if estimate.error and not needs_bounds and abs(estimate.value - exact(trial.threshold)) < estimate.error:
+        return f"the value is known only to within {estimate.error:.1g}, which is too near the threshold to tell", None
     return None
+
+
+def _undefined(trial: Trial) -> str:
+    if trial.parts and (empty := [value for value, part in trial.parts.items() if part is None]):
+        return f"there are no rows in {listed(empty)}; add some, or draw other bins"
+    lacking = [value or EMPTY_SLICE for value, one in trial.by_part.items() if one.value is None]
+    if trial.parts and not lacking:
+        return "the column has one value only, so there is nothing to compare; add rows of the others"
+    cause = trial.metric.wording.undefined or "the labels or the predictions are all of one class"
+    weightless = ", or its rows have no weight" * ("weights" in trial.summary.traits)
+    return f"undefined{f' in {listed(lacking)}' if lacking else ''}, since {_about(trial, cause)}{weightless}"
+
+
+def _too_thin(trial: Trial) -> tuple[str, int | None]:
+    counts, fewest = trial.summary.by_class, trial.metric.fewest
+    models = [trial.summary, *([trial.summary.of_baseline] if trial.limit == "max_drop" else [])]
+    thin = {
+        counts.classes[index]: int(counts.support[index])
+        for model in models
+        for index in model.by_class.listed
+        if counts.support[index] < fewest
+    }
+    if not thin:
+        return "no bound on these rows", None
+    if not all(thin.values()):
+        return "no bound, since a predicted class has no true rows; add rows of it, or correct the predictions", None
+    return (
+        f"no bound, since every class needs {_IN_WORDS.get(fewest, fewest)} rows; "
+        f"add rows of {listed([*map(named, thin)])}",
+        sum(fewest - rows for rows in thin.values()),
+    )
 
 
 def findings(trial: Trial) -> str:
     """`17 of 25 found, 3 short; most often taken for cat (5)`."""
     if trial.limit == "max_drop":
         return _against_baseline(trial)
-    estimate, name = trial.estimate, trial.metric.name
-    assert estimate.value is not None
-    gap = abs(estimate.value - exact(trial.threshold))
-    if estimate.hits is not None:
-        verb = {"recall": "found", "precision": "predictions right"}.get(name, "right")
-        tally, amount = (
-            f"{estimate.hits:,} of {estimate.rows:,} {verb}",
-            f"{math.ceil(gap * estimate.rows):,}",
-        )
-    elif trial.index is not None:
-        tally, amount = _f1_tally(trial, gap)
-    else:
-        wrong = trial.counts.rows - int(trial.counts.correct.sum())
-        tally, amount = f"{wrong:,} of {counted(trial.counts.rows, 'row')} wrong", figure(float(gap), 0)
+    if trial.limit == "max_gap":
+        return _extremes(trial)
+    tally, amount = _tally(trial)
     if trial.is_met:
         return tally
     culprit = _culprit(trial) if (trial.limit == "min") == trial.metric.higher_is_better else None
     return f"{tally}, {amount} {'short' if trial.limit == 'min' else 'over'}" + (f"; {culprit}" if culprit else "")
+
+
+def _tally(trial: Trial) -> tuple[str, str]:
+    estimate, wording, counts = trial.estimate, trial.metric.wording, trial.summary.counts
+    assert estimate.value is not None
+    gap = Fraction() if trial.is_met else abs(estimate.value - exact(trial.threshold))
+    if estimate.hits is not None:
+        return f"{estimate.hits:,} of {estimate.rows:,} {wording.hits}", f"{math.ceil(gap * estimate.rows):,}"
+    if counts.weights is not None:
+        tally = f"by weights that are worth {counted(estimate.rows, 'equal row')}"
+    elif trial.index is not None and wording.tally:
+        return wording.tally(trial.summary, trial.index, gap, exact(trial.threshold))
+    elif trial.index is not None:
+        own = int(trial.summary.by_class.support[trial.index])
+        tally = f"{counted(own, 'row')} of {named(trial.label)} against {counts.rows - own:,} others"
+    elif trial.metric.reads_scores:
+        tally = f"from the scores of {counted(counts.rows, 'row')}"
+    else:
+        tally = f"{counts.rows - int(counts.correct.sum()):,} of {counted(counts.rows, 'row')} wrong"
+    return tally, figure(float(gap), 0)
+
+
+def _extremes(trial: Trial) -> str:
+    values = {shortened(name or EMPTY_SLICE): float(one.value or 0) for name, one in trial.by_part.items()}
+    lowest, *_, highest = sorted(values, key=values.__getitem__)
+    return f"from {figure(values[lowest])} in {lowest} to {figure(values[highest])} in {highest}"
 
 
 def what_would_settle(trial: Trial, risks: Risks) -> tuple[str, int | None]:
@@ -92,7 +130,7 @@ def what_would_settle(trial: Trial, risks: Risks) -> tuple[str, int | None]:
         rows = plan(gate, rate, 1 - alpha).rows
     else:
         rows = rows_to_settle(
-            estimate.rows, lambda by: trial.verdict_of(exactly, *trial.bounds(risks, by)) != "INCONCLUSIVE"
+            max(1, estimate.rows), lambda by: trial.verdict_of(exactly, *trial.bounds(risks, by)) != "INCONCLUSIVE"
         )
     if rows is None:
         return "no practical number of rows would settle it", None
@@ -104,42 +142,41 @@ def what_would_settle(trial: Trial, risks: Risks) -> tuple[str, int | None]:
     )
 
 
+def _about(trial: Trial, text: str) -> str:
+    return text.replace("{label}", named(trial.label))
+
+
 def _more(trial: Trial, rows: int) -> str:
     more = f"{rows:,} more row{'s' * (rows != 1)}"
     if trial.index is not None:
-        return f"{more} {'predicted as' if trial.metric.name == 'precision' else 'of'} {named(trial.label)}"
+        more = f"{more} {_about(trial, trial.metric.wording.rows)}"
+    if trial.parts:
+        thinnest = min(trial.by_part, key=lambda value: trial.by_part[value].rows)
+        return f"{more} in {shortened(thinnest or EMPTY_SLICE)}, and in the others in proportion"
     if trial.metric.needs_every_class:
-        counts = trial.counts
+        counts = trial.summary.by_class
         return f"{more} (the thinnest class is {named(counts.classes[min(counts.listed, key=counts.support.item)])})"
     return more
 
 
-def _f1_tally(trial: Trial, gap: Fraction) -> tuple[str, str]:
-    counts, index = trial.counts, trial.index
-    found, support, called = (int(part[index]) for part in (counts.correct, counts.support, counts.called))
-    # Finding one more row adds 2 above the line of 2·TP / (true + predicted), and 1 below it.
-    rows = math.ceil(gap * (support + called) / (2 - exact(trial.threshold)))
-    return f"{found:,} of {support:,} found and {called - found:,} wrongly called", counted(rows, "row")
-
-
 def _against_baseline(trial: Trial) -> str:
-    counts = trial.counts
-    ours, theirs = (float(trial.measured(model).value or 0) for model in (counts, counts.of_baseline))
-    fixed, broken = trial.metric.fixed_and_broken(counts, trial.index)
-    rows = f"{counted(fixed, 'row')} fixed, {broken:,} broken"
-    return f"{figure(ours, theirs)} against the baseline's {figure(theirs, ours)}; {rows}"
+    models = (trial.summary, trial.summary.of_baseline)
+    ours, theirs = (float(trial.metric.estimate(model, *trial.indices).value or 0) for model in models)
+    changed = trial.metric.fixed_and_broken(trial.summary, *trial.indices)
+    rows = f"; {counted(changed[0], 'row')} fixed, {changed[1]:,} broken" if changed else ""
+    return f"{figure(ours, theirs)} against the baseline's {figure(theirs, ours)}{rows}"
 
 
 def _culprit(trial: Trial) -> str | None:
-    counts, name = trial.counts, trial.metric.name
+    counts = trial.summary.counts
+    if trial.metric.reads_scores or trial.summary.labels is not None or trial.metric.option == "abstain":
+        return None
     if trial.index is not None:
-        return _confused(counts, trial.index, predicted=name == "precision") or _confused(
-            counts, trial.index, predicted=True
-        )
+        misses = None if trial.metric.wording.blames_calls else _confused(counts, trial.index, predicted=False)
+        return misses or _confused(counts, trial.index, predicted=True)
     if trial.metric.needs_every_class:
-        weakest = min(
-            counts.listed, key=lambda i: counts.correct[i] / max(1, int(counts.support[i] + counts.called[i]))
-        )
+        scores = counts.correct / np.maximum(1, counts.support + counts.called)
+        weakest = min(counts.listed, key=scores.item)
         confused = _confused(counts, weakest, predicted=False) or _confused(counts, weakest, predicted=True)
         return confused and f"weakest is {named(counts.classes[weakest])}, {confused}"
     true, predicted, rows = counts.confusion
@@ -151,9 +188,12 @@ def _culprit(trial: Trial) -> str | None:
 
 def _confused(counts: Counts, index: int, *, predicted: bool) -> str | None:
     chosen = counts.entries(index, predicted=predicted)
-    others, places = np.unique((counts.true if predicted else counts.predicted)[chosen], return_inverse=True)
-    rows = np.bincount(places, counts.count[chosen]) * (others != index)
-    if not rows.any():
+    rows: Counter[int] = Counter()
+    others = (counts.true if predicted else counts.predicted)[chosen].tolist()
+    for other, count in sorted(zip(others, counts.count[chosen].tolist(), strict=True)):
+        rows[other] += count * (other != index)
+    if not rows.total():
         return None
-    other = f"{named(counts.classes[others[rows.argmax()]])} ({int(rows.max()):,})"
-    return f"the wrong calls are most often {other}" if predicted else f"most often taken for {other}"
+    ((commonest, times),) = rows.most_common(1)
+    name = f"{named(counts.classes[commonest])} ({times:,})"
+    return f"the wrong calls are most often {name}" if predicted else f"most often taken for {name}"

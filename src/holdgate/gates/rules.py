@@ -1,46 +1,90 @@
 """Whether the gates in params.yaml make sense, and what they ask of the input."""
 
-from collections.abc import Collection, Iterator
+from collections.abc import Collection, Iterable, Iterator
 
+from holdgate.config.needs import Needs, Part
 from holdgate.config.params import Params
-from holdgate.config.rules import Gate, Limit, Limits, Rules
+from holdgate.config.protocol import Protocol
+from holdgate.config.rules import Gate, Limit, Limits, Rules, Split
+from holdgate.config.thresholds import RULES, rule_of
 from holdgate.errors import InputError
-from holdgate.metrics.registry import Metric, metrics_for, top_k_of
-from holdgate.phrases import quoted, suggestion
+from holdgate.metrics.metric import Metric
+from holdgate.metrics.registry import every_metric, find_metric, metrics_for
+from holdgate.phrases import listed, quoted, suggestion
 
-# For suggestions, with one k standing for all.
-_EVERY_METRIC = metrics_for([5], {"": {}})
+# In suggestions, one k stands for all.
+_ANY_K = 5
+_OPTIONS = {
+    "costs": "a `costs` section, such as `costs: {bird: {cat: 5}}`",
+    "abstain": "--abstain, to name the prediction that means no answer",
+}
+_TRAITS = {"groups": "grouped rows", "weights": "weighted rows"}
 
 
-def with_needs(params: Params) -> Params:
-    """The params, asking also for each k and each slice that a gate reads."""
-    slices = [column for gate in params.gates.values() for column in gate.slices]
-    top_k = tuple(sorted({*params.top_k, *gated_top_k(params)}))
-    return params.model_copy(update={"top_k": top_k, "slice": tuple(dict.fromkeys([*params.slice, *slices]))})
+def metrics_named(rules: Params | Protocol, names: Iterable[str]) -> dict[str, Metric]:
+    """By the names as they were typed, leaving out any that is no metric."""
+    found = {name: find_metric(name, multilabel=rules.multilabel, costs=rules.costs) for name in names}
+    return {name: metric for name, metric in found.items() if metric}
 
 
-def gated_top_k(rules: Rules) -> list[int]:
-    return [k for name in rules.gates if (k := top_k_of(name))]
+def gated_metrics(rules: Params | Protocol) -> dict[str, Metric]:
+    return metrics_named(rules, rules.gates)
+
+
+def gated_top_k(params: Params) -> list[int]:
+    return [metric.depth for metric in gated_metrics(params).values() if metric.depth]
+
+
+def fits_format_1(protocol: Protocol) -> bool:
+    """Whether a Holdgate that knows only format 1 could judge by it."""
+    is_known = all(name == metric.name and not metric.on_request for name, metric in gated_metrics(protocol).items())
+    return is_known and protocol.fits_format_1
+
+
+def with_needs(params: Params, split: Split = "validation") -> Params:
+    """The params, asking also for each k and slice that a gate reads, and on the test set for no other scores."""
+    asked, gated = metrics_named(params, params.metric), {metric.name for metric in gated_metrics(params).values()}
+    top_k = {*params.top_k, *gated_top_k(params), *(metric.depth for metric in asked.values() if metric.depth)}
+    hidden = [name for name, one in asked.items() if split == "test" and one.reads_scores and one.name not in gated]
+    notice = f"No gate reads {listed(hidden)}, and a test report shows no other metric of the scores."
+    update = {
+        "top_k": tuple(sorted(top_k)),
+        "slice": tuple(dict.fromkeys([*params.slice, *params.gated_columns()])),
+        "metric": tuple(name for name in params.metric if name not in hidden),
+        "warnings": (*params.warnings, *([notice] if hidden else [])),
+    }
+    return params.model_copy(update=update)
+
+
+def needs_of(params: Params) -> Needs:
+    def parts(metrics: Iterable[Metric]) -> frozenset[Part]:
+        return frozenset(metric.needs for metric in metrics if metric.reads_scores)
+
+    gated = gated_metrics(params)
+    return Needs(
+        parts([*gated.values(), *metrics_named(params, params.metric).values()]),
+        parts(metric for name, metric in gated.items() if "max_drop" in params.gates[name].kinds_of_limit()),
+        decisions=not all(metric.reads_scores for metric in gated.values()),
+    )
 
 
 def check_rules(params: Params, *, baseline_stated: bool) -> None:
-    """Refuse, all at once, every gate that could not be judged as it is written."""
-    metrics = metrics_for(gated_top_k(params), params.costs)
-    problems: list[str] = []
+    """Refuse, all at once, every gate that cannot be judged as it is written, and options that exclude each other."""
+    problems = [f"--metric {problem}" for name in params.metric if (problem := _name_problem(params, name))]
     for name, gate in params.gates.items():
-        if name in metrics:
-            problems += _gate_problems(params, metrics[name], gate, baseline_stated)
-        elif name == "expected_cost":
-            problems.append("expected_cost needs a `costs` section, such as `costs: {bird: {cat: 5}}`.")
+        if problem := _name_problem(params, name):
+            found = [problem]
         else:
-            problems.append(f"{name} is not a metric. {suggestion(name, _EVERY_METRIC)}")
-    if problems:
-        raise InputError(*(f"{params.place}: gates.{problem}" for problem in dict.fromkeys(problems)))
+            found = list(_gate_problems(params, name, metrics_named(params, [name])[name], gate, baseline_stated))
+        problems += [f"{params.place}: gates.{problem}" for problem in found]
+    if problems := [*problems, *_option_problems(params)]:
+        raise InputError(*dict.fromkeys(problems))
 
 
 def check_classes(params: Params, classes: Collection[str]) -> None:
     named = {f"gates.{name}.classes": list(gate.classes) for name, gate in params.gates.items()}
-    named["costs"] = [name for true, row in params.costs.items() for name in (true, *row)]
+    named["costs"] = [*params.costs, *(name for row in params.costs.values() for name in row if name != params.abstain)]
+    named["positive"] = [params.positive] if params.positive else []
     problems = [
         f"{params.place}: {place} names {quoted(name)}, which is not a class. {suggestion(name, classes)}"
         for place, names in named.items()
@@ -61,19 +105,55 @@ def require_verdict(rules: Rules, *, has_baseline: bool) -> None:
         )
 
 
-def _gate_problems(params: Params, metric: Metric, gate: Gate, baseline_stated: bool) -> Iterator[str]:
+def _name_problem(params: Params, name: str) -> str | None:
+    if metric := find_metric(name, multilabel=params.multilabel):
+        is_lacking = metric.option is not None and not getattr(params, metric.option)
+        return f"{name} needs {_OPTIONS[metric.option or '']}." if is_lacking else None
+    if find_metric(name, multilabel=not params.multilabel):
+        return f"{name} is not measured with several labels a row. Choose from: {listed(_on_offer(params), 40)}."
+    names = dict.fromkeys(known for metric in every_metric([_ANY_K]) for known in (metric.name, *metric.aliases))
+    return f"{name} is not a metric. {suggestion(name, names)}"
+
+
+def _on_offer(params: Params) -> dict[str, Metric]:
+    asked = [metric.name for metric in every_metric()]
+    return metrics_for([_ANY_K], {"": {}}, asked=asked, abstains=bool(params.abstain), multilabel=params.multilabel)
+
+
+def _option_problems(params: Params) -> Iterator[str]:
+    if params.multilabel:
+        for name in ("top_k", "costs", "abstain", "positive"):
+            if getattr(params, name):
+                yield f"`{name}` is for one label a row, and does not go with --multilabel. Drop it."
+    elif isinstance(params.threshold, dict) and not rule_of(params.threshold):
+        yield (
+            f"The threshold names {listed(params.threshold)}, but a rule names one of {' and '.join(RULES)}, as in "
+            f"{{{RULES[0]}: 0.9}}. A number for each label needs --multilabel."
+        )
+    if params.abstain and params.threshold is not None:
+        yield "--threshold answers every row, so --abstain would never apply. Write the decisions, and drop the first."
+    if params.abstain and params.abstain in (*params.classes, params.positive):
+        yield f"--abstain {quoted(params.abstain)} is also a class. Give no answer a label of its own."
+
+
+def _gate_problems(params: Params, name: str, metric: Metric, gate: Gate, baseline_stated: bool) -> Iterator[str]:
     if gate.classes and not metric.per_class:
-        yield f"{metric.name} covers all classes at once. Put `classes` under precision, recall or f1."
-    parts: dict[str, Limits] = {metric.name: gate} if gate.limits() or not (gate.classes or gate.slices) else {}
-    parts |= {f"{metric.name}.classes.{name}": limits for name, limits in gate.classes.items()}
-    parts |= {f"{metric.name}.slices.{name}": limits for name, limits in gate.slices.items()}
-    for place, part in parts.items():
+        able = [one.name for one in _on_offer(params).values() if one.per_class]
+        yield f"{name} covers all classes at once. Put `classes` under {', '.join(able[:-1])} or {able[-1]}."
+    wholes: dict[str, Limits] = {name: gate} if gate.limits() or not (gate.classes or gate.slices) else {}
+    sliced = {f"{name}.slices.{column}": limits for column, limits in gate.slices.items()}
+    for label, own in gate.classes.items():
+        wholes |= {f"{name}.classes.{label}": own} if own.limits() or not own.slices else {}
+        sliced |= {f"{name}.classes.{label}.slices.{column}": limits for column, limits in own.slices.items()}
+    for place, part in (wholes | sliced).items():
         if not part.limits():
             yield f"{place} has no limit. Give it min, max or max_drop."
         if part.min is not None and part.max is not None and part.min > part.max:
             yield f"{place} has its min above its max. Swap them."
+        if part.max_gap is not None and place in wholes:
+            yield f"{place}.max_gap compares the values of a column. Put it under `slices: {{COLUMN: ...}}`."
         for limit, threshold in part.limits().items():
-            least, most = (0, metric.most - metric.least) if limit == "max_drop" else (metric.least, metric.most)
+            least, most = (metric.least, metric.most) if limit in ("min", "max") else (0, metric.most - metric.least)
             if not least <= threshold <= most:
                 percent = f" For {threshold:g}%, write {threshold / 100:g}." if 1 < threshold <= 100 else ""
                 yield f"{place}.{limit} is {threshold:g}, but must be from {least:g} to {most:g}.{percent}"
@@ -82,20 +162,21 @@ def _gate_problems(params: Params, metric: Metric, gate: Gate, baseline_stated: 
                     f"{place}.max_drop needs a baseline. Give --baseline FILE, or set `baseline: none` "
                     "to skip it until there is one."
                 )
-            if params.evidence.confidence and not _has_bounds(metric, limit, bool(params.group)):
-                able = [m.name for m in _EVERY_METRIC.values() if _has_bounds(m, limit, bool(params.group))]
-                rows = " on grouped rows" if params.group else ""
-                yield (
-                    f"{place}.{limit} has no tested bound{rows}, so it cannot be judged with evidence.confidence. "
-                    + (
-                        f"These have one: {', '.join(able).replace('top_5', 'top_K')}."
-                        if able
-                        else "Remove one of the two."
-                    )
-                )
+            if params.evidence.confidence and (problem := _unbounded(params, metric, limit)):
+                yield f"{place}.{limit} {problem}"
 
 
-def _has_bounds(metric: Metric, limit: Limit, grouped: bool) -> bool:
-    if limit == "max_drop":
-        return metric.paired is not None and not grouped
-    return metric.bounded_in_groups if grouped else metric.bounded
+def _unbounded(params: Params, metric: Metric, limit: Limit) -> str | None:
+    traits = [trait for trait, column in (("groups", params.group), ("weights", params.weight)) if column]
+    situation = frozenset(traits + [limit.removeprefix("max_")] * limit.startswith("max_"))
+    if situation in metric.bounded:
+        return None
+    rows = " and ".join([_TRAITS[trait] for trait in traits] + ["rows of several labels"] * params.multilabel)
+    able = [one.name.replace(f"_{_ANY_K}_", "_K_") for one in _on_offer(params).values() if situation in one.bounded]
+    if able:
+        way = f"These have one: {', '.join(able)}."
+    elif len(traits) == 1:
+        way = "No metric has one. Put a min on the metric, or on each slice, in its place."
+    else:
+        way = "No metric has one. Judge one row of each group, drawn at random, with the group's weight."
+    return f"has no tested bound{rows and f' on {rows}'}, so it cannot be judged with evidence.confidence. {way}"

@@ -11,6 +11,9 @@ from holdgate.config.caveats import Caveat
 from holdgate.config.protocol import Protocol, StoredProtocol
 from holdgate.errors import Refusal
 
+# A digest that most looks lack, and that is then left out.
+_Optional = Annotated[str | None, Field(exclude_if=lambda digest: digest is None)]
+
 
 @dataclass(frozen=True)
 class Candidate:
@@ -18,6 +21,8 @@ class Candidate:
 
     predictions: str
     ranking: str | None = None
+    # Only where a gate reads them.
+    scores: _Optional = None
 
 
 class Entry(BaseModel):
@@ -70,6 +75,9 @@ class Look(Sighting):
     # The rankings of the candidate and of the baseline, as deep as the report shows them.
     shown: str | None = None
     baseline_ranking: str | None = None
+    baseline_scores: _Optional = None
+    # A digest of the rows' weights, groups and gated slices, if there are any.
+    conditions: _Optional = None
 
     @property
     def judged_by(self) -> Protocol:

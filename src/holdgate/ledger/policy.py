@@ -10,6 +10,7 @@ from holdgate.ledger.accounts import Account, History, Standing
 from holdgate.ledger.events import Candidate, Look
 from holdgate.phrases import listed, quoted, share
 
+_OTHER_CONDITIONS = "other weights, groups or slices of the rows"
 _WAIVE = '`holdgate ledger waive --reason "..."`'
 
 
@@ -24,6 +25,7 @@ class Attempt:
     model: str | None
     protocol: Protocol
     validated: bool
+    conditions: str | None = None
 
 
 @dataclass(frozen=True)
@@ -59,11 +61,22 @@ def earlier_look(history: History, attempt: Attempt) -> Look | None:
         raise _fixed_by(looks[0], f"other gates, costs or evidence: {rules}")
     if looks and looks[0].protocol and (differences := looks[0].protocol.differences(attempt.protocol)):
         raise _fixed_by(looks[0], " and ".join(differences))
+    if looks and _has_other_conditions(looks[0], attempt):
+        raise _fixed_by(looks[0], _OTHER_CONDITIONS)
     return next((look for look in looks if look.candidate == attempt.candidate), None)
 
 
 def _has_same_predictions(look: Look, attempt: Attempt) -> bool:
     return (look.test_set, look.candidate.predictions) == (attempt.test_set, attempt.candidate.predictions)
+
+
+def _has_same_scores(look: Look, attempt: Attempt) -> bool:
+    scores = attempt.candidate.scores
+    return scores is not None and (look.test_set, look.candidate.scores) == (attempt.test_set, scores)
+
+
+def _has_other_conditions(look: Look, attempt: Attempt) -> bool:
+    return look.conditions not in (None, attempt.conditions)
 
 
 def _fixed_by(look: Look, difference: str) -> Refusal:
@@ -76,8 +89,8 @@ def _fixed_by(look: Look, difference: str) -> Refusal:
 def require_same_baseline(look: Look, attempt: Attempt, purpose: str) -> None:
     """Scoring a look with another baseline would be a free look at that."""
     now = attempt.baseline
-    has_now = (now.predictions, look.protocol and now.ranking) if now else (None, None)
-    if (look.baseline, look.baseline_ranking) != has_now:
+    has_now = (now.predictions, look.protocol and now.ranking, now.scores) if now else (None, None, None)
+    if (look.baseline, look.baseline_ranking, look.baseline_scores) != has_now:
         raise Refusal(f"Look {look.id[:8]} {purpose} only with the baseline and the --top-k that it began with.")
 
 
@@ -96,8 +109,12 @@ def _repeat(history: History, attempt: Attempt, look: Look) -> Repeat:
 def _refuse_shopping(history: History, attempt: Attempt, account: Account) -> None:
     """Another folder has a budget of its own, but is no way to easier gates for the same predictions."""
     for look in history.all_events:
-        if isinstance(look, Look) and look.project != history.project and _has_same_predictions(look, attempt):
+        if not isinstance(look, Look) or look.project == history.project:
+            continue
+        if _has_same_predictions(look, attempt) or _has_same_scores(look, attempt):
             easier = loosenings(look.judged_by, attempt.protocol)
+            if not easier and _has_other_conditions(look, attempt):
+                easier.append(_OTHER_CONDITIONS)
             if look.judged_by.evidence.confidence and account.budget < look.budget:
                 easier.append(
                     f"the budget, over which the confidence is shared, went from {look.budget} to {account.budget}"
@@ -114,10 +131,16 @@ def _is_free_baseline(history: History, account: Account, baseline: Candidate | 
     """Scoring a baseline shows its scores, so only the first one, or a released candidate, is no look."""
     if baseline is None or not (looks := account.looks):
         return True
-    scored = [(looks[0].baseline, looks[0].baseline_ranking)]
+    scored = [(looks[0].baseline, looks[0].baseline_ranking, looks[0].baseline_scores)]
     for look in filter(history.is_released, looks):
-        scored += [(look.candidate.predictions, ranking) for ranking in (look.candidate.ranking, look.shown)]
-    return any(top == baseline.predictions and baseline.ranking in (None, ranking) for top, ranking in scored)
+        scored += [
+            (look.candidate.predictions, ranking, look.candidate.scores)
+            for ranking in (look.candidate.ranking, look.shown)
+        ]
+    return any(
+        top == baseline.predictions and baseline.ranking in (None, ranking) and baseline.scores in (None, scores)
+        for top, ranking, scores in scored
+    )
 
 
 def _no_budget(history: History, attempt: Attempt, standing: Standing, cost: int, stated_budget: int) -> str:
@@ -129,8 +152,8 @@ def _no_budget(history: History, attempt: Attempt, standing: Standing, cost: int
     ]
     if cost > 1:
         lines.append(
-            "It needs 2 looks, since its baseline, lower guesses included, is neither that of the first look nor a "
-            "candidate released on these rows. With one of those as the baseline it needs 1."
+            "It needs 2 looks, since its baseline, lower guesses and gated scores included, is neither that of the "
+            "first look nor a candidate released on these rows. With one of those as the baseline it needs 1."
         )
     if not history.account_of(attempt.test_set):
         lines.append(

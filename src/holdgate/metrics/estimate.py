@@ -26,6 +26,13 @@ class Estimate:
     bounds: Bounds | None = None
     # For a rate: how many of the rows count towards it.
     hits: int | None = None
+    # How far the value may be from the exact one, where scores were too many to keep apart.
+    error: float = 0
+
+
+def rounded(value: float | Fraction) -> Fraction:
+    """To twelve decimals, for a sum of floats, whose last digits depend on the order of the rows."""
+    return Fraction(round(Fraction(value) * 10**12), 10**12)
 
 
 def beta_quantile(probability: float, centre: float, variance: float) -> float:
@@ -34,3 +41,8 @@ def beta_quantile(probability: float, centre: float, variance: float) -> float:
         return min(1.0, max(0.0, centre))
     size = centre * (1 - centre) / variance
     return float(scipy.special.betaincinv(centre * size, (1 - centre) * size, probability))
+
+
+def beta_point(probability: float, a: float, b: float) -> float:
+    """A quantile of Beta(a, b)."""
+    return beta_quantile(probability, a / (a + b), a * b / (a + b) ** 3)

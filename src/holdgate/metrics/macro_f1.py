@@ -10,12 +10,10 @@ import numpy as np
 from numpy.typing import NDArray
 
 from holdgate.metrics.estimate import beta_quantile
-from holdgate.metrics.means import lower_mean
+from holdgate.metrics.means import lower_mean, lower_of_groups
 from holdgate.metrics.rates import typical_size
-from holdgate.summary.cells import Integers
+from holdgate.summary.cells import Floats, Integers
 from holdgate.summary.confusion import Counts
-
-Floats = NDArray[np.float64]
 
 
 @dataclass(frozen=True, eq=False)
@@ -74,6 +72,10 @@ def _cells(counts: Counts, scale: float) -> _Cells:
     )
 
 
+def _added_rows(counts: Counts) -> float:
+    return 1 if counts.group is None else typical_size(np.bincount(counts.group, counts.count).astype(float))
+
+
 def has_bounds(counts: Counts) -> bool:
     """With many classes of one row, the bound passed falsely over a tenth of the time."""
     return bool((counts.support[counts.listed] >= 2).all())
@@ -91,18 +93,14 @@ class MacroF1:
         upward = cells.mean((cells.f1 * wrongly_called - (2 - cells.f1) * found_share * missed) / cells.total**2)
         leverage = cells.f1 / (cells.total + 1)
         first = cells.largest(leverage)
-        cells = cells.plus(first, cells.largest(leverage, but=first), self._added_rows())
+        cells = cells.plus(first, cells.largest(leverage, but=first), _added_rows(self.counts))
         return beta_quantile(alpha, cells.mean(cells.f1) - max(0, upward), self._variance(cells, scale))
 
     def high(self, alpha: float, scale: float = 1) -> float:
         cells = _cells(self.counts, scale)
         weakest = cells.largest((1 - cells.f1) / (cells.total + 2))
-        cells = cells.plus(weakest, weakest, self._added_rows())
+        cells = cells.plus(weakest, weakest, _added_rows(self.counts))
         return beta_quantile(1 - alpha, cells.mean(cells.f1) + cells.bias, self._variance(cells, scale))
-
-    def _added_rows(self) -> float:
-        group = self.counts.group
-        return 1 if group is None else typical_size(np.bincount(group, self.counts.count).astype(float))
 
     def _variance(self, cells: _Cells, scale: float) -> float:
         if self.counts.group is None:
@@ -121,9 +119,14 @@ class MacroF1Change:
         ours, theirs = _cells(self.counts, scale), _cells(self.counts.of_baseline, scale)
         leverage = ours.f1 / (ours.total + 1)
         first = ours.largest(leverage + 2 * (1 - theirs.f1) / (theirs.total + 2))
-        ours, theirs = ours.plus(first, ours.largest(leverage, but=first)), theirs.plus(first, first)
+        added = _added_rows(self.counts)
+        ours, theirs = ours.plus(first, ours.largest(leverage, but=first), added), theirs.plus(first, first, added)
         change = ours.mean(ours.f1) - theirs.mean(theirs.f1) - max(0, theirs.bias - ours.bias)
-        return lower_mean(change + ours.count.sum() * (ours.gradient - theirs.gradient), ours.count, alpha)
+        slopes = ours.gradient - theirs.gradient
+        if self.counts.group is None:
+            return lower_mean(change + ours.count.sum() * slopes, ours.count, alpha)
+        pulls = np.append(np.bincount(self.counts.group, self.counts.count * slopes[:-1]), added * slopes[-1])
+        return max(-1.0, lower_of_groups(change, pulls, scale, alpha))
 
     def high(self, alpha: float, scale: float = 1) -> float:
         return -MacroF1Change(self.counts.of_baseline).low(alpha, scale)

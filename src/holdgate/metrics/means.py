@@ -8,6 +8,8 @@ import numpy as np
 import scipy
 from numpy.typing import ArrayLike, NDArray
 
+from holdgate.metrics.rates import typical_size
+
 
 def lower_mean(values: ArrayLike, counts: ArrayLike, alpha: float) -> float:
     """The t at which "the mean is at most t" has the p-value `alpha`. The worst-case row is already in."""
@@ -64,10 +66,35 @@ class RateChange:
         return -RateChange(self.broken, self.fixed, self.rows).low(alpha, scale)
 
 
+@dataclass(frozen=True, eq=False)
+class GroupedChange:
+    """The same, where rows err in groups. A group's gain is its rows fixed less its rows broken."""
+
+    gains: NDArray[np.float64]
+    sizes: NDArray[np.float64]
+
+    def low(self, alpha: float, scale: float = 1) -> float:
+        added = typical_size(self.sizes)
+        gains, sizes = np.append(self.gains, -added), np.append(self.sizes, added)
+        times = np.append(np.full(len(self.sizes), float(scale)), 1)
+        change = times @ gains / (times @ sizes)
+        return max(-1.0, lower_of_groups(change, (gains - change * sizes) / (times @ sizes), scale, alpha))
+
+    def high(self, alpha: float, scale: float = 1) -> float:
+        return -GroupedChange(-self.gains, self.sizes).low(alpha, scale)
+
+
+def lower_of_groups(centre: float, pulls: NDArray[np.float64], scale: float, alpha: float) -> float:
+    """From how far each group moves the estimate. The last is the added one, and the rest count `scale` times."""
+    distinct, times = np.unique(pulls[:-1], return_counts=True)
+    groups = scale * (len(pulls) - 1) + 1
+    return lower_mean(centre + groups * np.append(distinct, pulls[-1]), np.append(times * scale, 1), alpha)
+
+
 @dataclass(frozen=True)
 class MeanCost:
     costs: tuple[float, ...]
-    counts: tuple[int, ...]
+    counts: tuple[float, ...]
     # The largest cost that any row could have, whether or not one did.
     largest: float
 

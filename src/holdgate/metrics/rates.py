@@ -7,7 +7,7 @@ import numpy as np
 import scipy
 from numpy.typing import NDArray
 
-from holdgate.metrics.estimate import Bounds, beta_quantile
+from holdgate.metrics.estimate import Bounds, beta_point, beta_quantile
 
 
 @lru_cache(maxsize=100_000)
@@ -45,6 +45,29 @@ class GroupedRate:
 
     def high(self, alpha: float, scale: float = 1) -> float:
         return 1 - GroupedRate(self.sizes - self.hits, self.sizes).low(alpha, scale)
+
+
+@dataclass(frozen=True)
+class WeightedRate:
+    """A ratio of gamma bounds, after the heaviest possible miss is added. With equal weights it is Clopper-Pearson.
+
+    Each side has the sum of its weights, the sum of their squares, and the largest weight that it could have had.
+    """
+
+    hits: tuple[float, ...]
+    misses: tuple[float, ...]
+
+    def low(self, alpha: float, scale: float = 1) -> float:
+        hit, hit_squares, added = self.hits[0] * scale, self.hits[1] * scale, self.misses[2]
+        missed, missed_squares = self.misses[0] * scale + added, self.misses[1] * scale + added**2
+        if not hit_squares:
+            return 0.0
+        share = beta_point(alpha, hit**2 / hit_squares, missed**2 / missed_squares)
+        above = share * hit_squares / hit
+        return above / (above + (1 - share) * missed_squares / missed)
+
+    def high(self, alpha: float, scale: float = 1) -> float:
+        return 1 - WeightedRate(self.misses, self.hits).low(alpha, scale)
 
 
 @dataclass(frozen=True)

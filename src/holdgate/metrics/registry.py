@@ -1,244 +1,223 @@
-"""Every metric, declared once: its range, its value and its bounds."""
+"""Every metric, declared once. No other file needs to know of one."""
 
 import math
 import re
-from collections import Counter
-from collections.abc import Callable, Iterable, Mapping, Sequence
-from dataclasses import dataclass, replace
-from fractions import Fraction
+from collections.abc import Callable, Collection, Iterable
+from dataclasses import replace
 from functools import partial
+from importlib import import_module
+from typing import Any
 
-import numpy as np
-from numpy.typing import NDArray
-
-from holdgate.config.fields import exact
-from holdgate.metrics import macro_f1
-from holdgate.metrics.estimate import Bounds, Estimate
-from holdgate.metrics.means import MeanCost, RateChange
-from holdgate.metrics.rates import F1FromJaccard, GroupedRate, Rate
-from holdgate.summary.cells import Integers
-from holdgate.summary.confusion import Counts
-
-Costs = Mapping[str, Mapping[str, float]]
-_Mask = NDArray[np.bool_]
-_Entries = NDArray[np.intp] | slice
-_Hit = Callable[[Counts, _Entries], _Mask]
-_ALL = slice(None)
+from holdgate.metrics import averages, shares
+from holdgate.metrics.averages import FEWEST_FOR_MEAN_RECALL, Costs, f1s, precisions, recalls
+from holdgate.metrics.metric import Metric, Wording, tested
 
 
-def _is_right(counts: Counts, chosen: _Entries) -> _Mask:
-    return np.asarray(counts.true[chosen] == counts.predicted[chosen])
+def _later(module: str, function: str) -> Callable[..., Any]:
+    """A function that most runs have no need to import."""
+    return lambda *arguments: getattr(import_module(f"holdgate.metrics.{module}"), function)(*arguments)
 
 
-@dataclass(frozen=True)
-class Metric:
-    """`measure` and `paired` take the counts, and for a metric of one class that class's index too."""
-
-    name: str
-    measure: Callable[..., Estimate]
-    per_class: bool = False
-    # Whether it has bounds that a simulation has tested, for single rows and for grouped rows.
-    bounded: bool = False
-    bounded_in_groups: bool = False
-    # Bounds on the change from the baseline.
-    paired: Callable[..., Bounds | None] | None = None
-    # Whether the value means nothing unless every declared class has rows.
-    needs_every_class: bool = False
-    least: float = 0
-    most: float = 1
-    higher_is_better: bool = True
-    # Which rows count as right.
-    hit: _Hit = _is_right
-
-    def fixed_and_broken(self, counts: Counts, index: int | None = None) -> tuple[int, int]:
-        """Of all rows or of one class's: those that only the candidate gets right, and only the baseline."""
-        return _fixed_and_broken(counts, self.hit, index)
-
-    def drop(self, counts: Counts, *index: int) -> Estimate:
-        """How much worse the candidate is than the baseline."""
-        ours, theirs = self.measure(counts, *index), self.measure(counts.of_baseline, *index)
-        if ours.value is None or theirs.value is None:
-            return Estimate(None, ours.rows)
-        # The drop from baseline to candidate is the change from candidate to baseline.
-        bounds = self.paired(counts.of_baseline, *index) if self.paired and counts.group is None else None
-        return Estimate((theirs.value - ours.value) * (1 if self.higher_is_better else -1), ours.rows, bounds)
+_PLAIN = tested("plain")
+_RATE = tested("plain", "groups", "weights", "gap", "gap groups", "gap weights")
+_DROP = tested("drop", "drop groups")
+_NEVER_TRUE = "{label} is never a true label"
+_ONE_SIDED = "it takes true rows both of {label} and of other classes"
+_RARER = "of {label}, or of the rest if those are fewer"
 
 
-def top_k_of(name: str) -> int | None:
-    match = re.fullmatch(r"top_([1-9][0-9]{0,2}|1000)_accuracy", name)
-    return int(match[1]) if match else None
+def _share(name: str, hit: shares.Hit = shares.is_right, **more: Any) -> Metric:
+    measure, paired = partial(shares.of_all_rows, hit=hit), partial(shares.change_of_all_rows, hit=hit)
+    return Metric(name, measure, _RATE | _DROP, paired=paired, hit=hit, **more)
 
 
-def metrics_for(top_k: Iterable[int] = (), costs: Costs | None = None) -> dict[str, Metric]:
-    """The metrics that can be had with these ranks and costs, in the order that reports show them."""
-    metrics = [*_METRICS, *(_share(f"top_{k}_accuracy", partial(_in_top, k=k)) for k in sorted(top_k))]
-    if costs:
-        cost = partial(_expected_cost, costs=costs)
-        metrics.append(Metric("expected_cost", cost, bounded=True, most=math.inf, higher_is_better=False))
-    return {metric.name: metric for metric in metrics}
+def _average(name: str, how: Callable[..., Any], ratio: averages.Ratio, **more: Any) -> Metric:
+    return Metric(name, partial(how, ratio=ratio), needs_every_class=how is averages.macro, **more)
 
 
-def _fixed_and_broken(counts: Counts, hit: _Hit, index: int | None = None) -> tuple[int, int]:
-    chosen = _ALL if index is None else counts.entries(index)
-    ours, theirs, rows = hit(counts, chosen), hit(counts.of_baseline, chosen), counts.count[chosen]
-    return int(rows[ours & ~theirs].sum()), int(rows[theirs & ~ours].sum())
+def _of_ranking(name: str, wording: Wording, **more: Any) -> Metric:
+    return Metric(name, _later("ranking", name), wording=wording, needs="ranking", on_request=True, **more)
 
 
-def _in_top(counts: Counts, chosen: _Entries, k: int) -> _Mask:
-    assert counts.rank is not None
-    return (counts.rank[chosen] > 0) & (counts.rank[chosen] <= k)
-
-
-def _share(name: str, hit: _Hit) -> Metric:
-    def measure(counts: Counts) -> Estimate:
-        hits = hit(counts, _ALL)
-        return _rate(counts, int(counts.count[hits].sum()), counts.rows, lambda: (_ALL, hits))
-
-    def paired(counts: Counts) -> Bounds:
-        return RateChange(*_fixed_and_broken(counts, hit), counts.rows)
-
-    return Metric(name, measure, bounded=True, bounded_in_groups=True, paired=paired, hit=hit)
-
-
-def _rate(counts: Counts, hits: int, rows: int, entries: Callable[[], tuple[_Entries, _Mask]]) -> Estimate:
-    """`entries` gives the rows behind the rate and which are hits. Only grouped bounds need them."""
-    if not rows:
-        return Estimate(None, 0, hits=0)
-    bounds: Bounds = Rate(hits, rows)
-    if counts.group is not None:
-        chosen, is_hit = entries()
-        _, group = np.unique(counts.group[chosen], return_inverse=True)
-        weights = counts.count[chosen]
-        bounds = GroupedRate(*(np.bincount(group, w).astype(float) for w in (weights * is_hit, weights)))
-    return Estimate(Fraction(hits, rows), rows, bounds, hits)
-
-
-def _class_rate(counts: Counts, index: int, rows: int, entries: Callable[[], NDArray[np.intp]]) -> Estimate:
-    def with_hits() -> tuple[_Entries, _Mask]:
-        chosen = entries()
-        return chosen, _is_right(counts, chosen)
-
-    return _rate(counts, int(counts.correct[index]), rows, with_hits)
-
-
-def _recall(counts: Counts, index: int) -> Estimate:
-    return _class_rate(counts, index, int(counts.support[index]), lambda: counts.entries(index))
-
-
-def _precision(counts: Counts, index: int) -> Estimate:
-    return _class_rate(counts, index, int(counts.called[index]), lambda: counts.entries(index, predicted=True))
-
-
-def _f1(counts: Counts, index: int) -> Estimate:
-    support = int(counts.support[index])
-    either = support + int(counts.called[index] - counts.correct[index])
-    jaccard = _class_rate(
-        counts,
-        index,
-        either,
-        lambda: np.union1d(counts.entries(index), counts.entries(index, predicted=True)),
+def _of_probabilities(name: str, title: str, most: float) -> Metric:
+    return Metric(
+        name,
+        _later("probabilities", name),
+        _PLAIN,
+        Wording(title, curve="reliability"),
+        needs="probabilities",
+        most=most,
+        higher_is_better=False,
+        on_request=True,
+        labels="one",
     )
-    if jaccard.value is None or jaccard.bounds is None:
-        return Estimate(None, 0)
-    hits = jaccard.hits or 0
-    return Estimate(Fraction(2 * hits, either + hits), support, F1FromJaccard(jaccard.bounds))
 
 
-def _recall_change(counts: Counts, index: int) -> Bounds:
-    return RateChange(*_fixed_and_broken(counts, _is_right, index), int(counts.support[index]))
+def _top(k: int) -> Metric:
+    return _share(f"top_{k}_accuracy", partial(shares.is_in_top, k=k), depth=k, labels="one")
 
 
-def _ratios(counts: Counts, of: str) -> tuple[Integers, Integers]:
-    """Numerator and denominator for each class."""
-    if of == "f1":
-        return 2 * counts.correct, counts.support + counts.called
-    return counts.correct, counts.called if of == "precision" else counts.support
-
-
-def _mean(counts: Counts, of: str, weights: Sequence[int]) -> Estimate:
-    """As in scikit-learn with zero_division=0, an undefined ratio counts as 0."""
-    by_denominator: Counter[int] = Counter()
-    for weight, above, below in zip(weights, *(part.tolist() for part in _ratios(counts, of)), strict=True):
-        if above:
-            by_denominator[below] += weight * above
-    common = math.lcm(*by_denominator)
-    total = sum(above * (common // below) for below, above in by_denominator.items())
-    return Estimate(Fraction(total, common * sum(weights)), counts.rows)
-
-
-def _macro(counts: Counts, of: str) -> Estimate:
-    return _mean(counts, of, counts.averaged.tolist())
-
-
-def _weighted(counts: Counts, of: str) -> Estimate:
-    return _mean(counts, of, counts.support.tolist())
-
-
-def _macro_f1(counts: Counts) -> Estimate:
-    return replace(_macro(counts, "f1"), bounds=macro_f1.MacroF1(counts) if macro_f1.has_bounds(counts) else None)
-
-
-def _macro_f1_change(counts: Counts) -> Bounds | None:
-    bounded = macro_f1.has_bounds(counts) and macro_f1.has_bounds(counts.of_baseline)
-    return macro_f1.MacroF1Change(counts) if bounded else None
-
-
-def _balanced_accuracy(counts: Counts) -> Estimate:
-    return _mean(counts, "recall", (counts.support > 0).tolist())
-
-
-def _dot(left: Integers, right: Integers) -> int:
-    # In Python's integers: the square of a few billion rows overflows 64 bits.
-    return sum(a * b for a, b in zip(left.tolist(), right.tolist(), strict=True))
-
-
-def _beyond_chance(counts: Counts) -> int:
-    return int(counts.correct.sum()) * counts.rows - _dot(counts.support, counts.called)
-
-
-def _mcc(counts: Counts) -> Estimate:
-    spread = math.prod(counts.rows**2 - _dot(margin, margin) for margin in (counts.support, counts.called))
-    # The root is exact for a perfect square, and otherwise far finer than any threshold.
-    value = Fraction(_beyond_chance(counts) * 10**30, math.isqrt(spread * 10**60)) if spread else None
-    return Estimate(value, counts.rows)
-
-
-def _kappa(counts: Counts) -> Estimate:
-    room = counts.rows**2 - _dot(counts.support, counts.called)
-    return Estimate(Fraction(_beyond_chance(counts), room) if room else None, counts.rows)
-
-
-def _expected_cost(counts: Counts, costs: Costs) -> Estimate:
-    rows_by_cost: Counter[float] = Counter()
-    for true, predicted, rows in zip(*(part.tolist() for part in counts.confusion), strict=True):
-        stated = costs.get(counts.classes[true], {})
-        rows_by_cost[stated.get(counts.classes[predicted], float(true != predicted))] += rows
-    total = sum(exact(cost) * rows for cost, rows in rows_by_cost.items())
-    largest = max([1.0, *(cost for stated in costs.values() for cost in stated.values())])
-    bounds = MeanCost(tuple(rows_by_cost), tuple(rows_by_cost.values()), largest)
-    return Estimate(Fraction(total) / counts.rows, counts.rows, bounds if counts.group is None else None)
-
-
-_METRICS = (
-    _share("accuracy", _is_right),
-    Metric(
-        "macro_f1",
-        _macro_f1,
-        bounded=True,
-        bounded_in_groups=True,
-        paired=_macro_f1_change,
-        needs_every_class=True,
-    ),
-    Metric("macro_precision", partial(_macro, of="precision"), needs_every_class=True),
-    Metric("macro_recall", partial(_macro, of="recall"), needs_every_class=True),
-    Metric("weighted_f1", partial(_weighted, of="f1")),
-    Metric("weighted_precision", partial(_weighted, of="precision")),
-    # With one label a row, these four are accuracy under other names.
-    *(_share(name, _is_right) for name in ("weighted_recall", "micro_f1", "micro_precision", "micro_recall")),
-    Metric("balanced_accuracy", _balanced_accuracy, needs_every_class=True),
-    Metric("mcc", _mcc, least=-1),
-    Metric("kappa", _kappa, least=-1),
-    Metric("precision", _precision, per_class=True, bounded=True, bounded_in_groups=True),
-    Metric("recall", _recall, per_class=True, bounded=True, bounded_in_groups=True, paired=_recall_change),
-    Metric("f1", _f1, per_class=True, bounded=True, bounded_in_groups=True),
+# Reports lead with these: of all rows, of all classes, and of each class.
+OF_ROWS = _share("accuracy")
+OF_CLASSES = Metric(
+    "macro_f1",
+    averages.macro_f1,
+    tested("plain", "groups") | _DROP,
+    Wording("Macro F1", rank="major"),
+    paired=averages.macro_f1_change,
+    needs_every_class=True,
+    fewest=2,
+    labels="one",
 )
+OF_EACH_CLASS = Metric(
+    "recall",
+    shares.recall,
+    _RATE | _DROP,
+    Wording(hits="found", undefined=_NEVER_TRUE),
+    aliases=("sensitivity", "tpr"),
+    per_class=True,
+    paired=shares.recall_change,
+)
+_MEAN_RECALL: dict[str, Any] = {"needs_every_class": True, "fewest": FEWEST_FOR_MEAN_RECALL, "labels": "one"}
+_MACRO_ROC_AUC = _of_ranking(
+    "macro_roc_auc", Wording("Macro ROC-AUC", curve="roc"), bounded=_PLAIN, needs_every_class=True, labels="one"
+)
+
+# In the order that reports show them. A name comes twice where it is measured otherwise for several labels a row.
+METRICS = (
+    OF_ROWS,
+    OF_CLASSES,
+    replace(OF_CLASSES, measure=_later("multilabel", "macro_f1"), bounded=_PLAIN, fewest=1, labels="several"),
+    _average("macro_precision", averages.macro, precisions),
+    Metric("macro_recall", averages.macro_recall, _PLAIN, Wording(rank="minor"), **_MEAN_RECALL),
+    _average("macro_recall", averages.macro, recalls, labels="several"),
+    _average("weighted_f1", averages.weighted, f1s),
+    _average("weighted_precision", averages.weighted, precisions),
+    # With one label a row, these four are accuracy under other names.
+    *(
+        replace(OF_ROWS, name=name, wording=Wording(rank="minor" if name == "micro_f1" else "repeat"), labels="one")
+        for name in ("weighted_recall", "micro_f1", "micro_precision", "micro_recall")
+    ),
+    _average("weighted_recall", averages.weighted, recalls, labels="several"),
+    Metric("micro_f1", _later("multilabel", "micro_f1"), _PLAIN, labels="several"),
+    _average("micro_precision", averages.micro, precisions, labels="several"),
+    _average("micro_recall", averages.micro, recalls, labels="several"),
+    Metric("balanced_accuracy", averages.balanced_accuracy, _PLAIN, Wording(rank="minor"), **_MEAN_RECALL),
+    Metric("mcc", averages.mcc, least=-1, labels="one"),
+    Metric("kappa", averages.kappa, least=-1, labels="one"),
+    _share("coverage", shares.is_answered, wording=Wording(hits="answered"), option="abstain", labels="one"),
+    Metric(
+        "answered_accuracy",
+        shares.of_answered_rows,
+        _RATE,
+        Wording(hits="answers right", undefined="no row is answered"),
+        option="abstain",
+        labels="one",
+    ),
+    _MACRO_ROC_AUC,
+    replace(_MACRO_ROC_AUC, bounded=frozenset(), labels="several"),
+    _of_ranking(
+        "macro_average_precision", Wording(curve="precision_recall"), aliases=("macro_pr_auc",), needs_every_class=True
+    ),
+    _of_probabilities("log_loss", "Log loss", math.inf),
+    _of_probabilities("brier", "Brier score", 2),
+    _of_probabilities("ece", "Calibration error", 1),
+    Metric(
+        "precision",
+        shares.precision,
+        _RATE,
+        Wording(
+            hits="predictions right",
+            rows="predicted as {label}",
+            undefined="{label} is never predicted",
+            blames_calls=True,
+        ),
+        aliases=("ppv",),
+        per_class=True,
+    ),
+    OF_EACH_CLASS,
+    Metric(
+        "f1",
+        shares.f1,
+        tested("plain", "groups", "weights"),
+        Wording("F1", undefined=_NEVER_TRUE, tally=shares.f1_tally),
+        per_class=True,
+    ),
+    Metric(
+        "specificity",
+        shares.specificity,
+        _RATE | _DROP,
+        Wording(hits="others cleared", rows="not of {label}", undefined="every row is of {label}", blames_calls=True),
+        aliases=("tnr",),
+        per_class=True,
+        paired=shares.specificity_change,
+        on_request=True,
+        hit=None,
+    ),
+    Metric(
+        "npv",
+        shares.npv,
+        _RATE,
+        Wording("NPV", "clearances right", "predicted not to be {label}", "no row is cleared of {label}"),
+        per_class=True,
+        on_request=True,
+        hit=None,
+    ),
+    _of_ranking(
+        "roc_auc",
+        Wording("ROC-AUC", rows=_RARER, undefined=_ONE_SIDED, curve="roc"),
+        bounded=tested("plain", "drop"),
+        aliases=("auc", "auroc"),
+        per_class=True,
+        paired=_later("ranking", "roc_auc_change"),
+    ),
+    _of_ranking(
+        "average_precision",
+        Wording(rows=_RARER, undefined=_ONE_SIDED, curve="precision_recall"),
+        bounded=_PLAIN,
+        aliases=("pr_auc", "auprc"),
+        per_class=True,
+    ),
+)
+
+
+def every_metric(top_k: Iterable[int] = (), costs: Costs | None = None) -> list[Metric]:
+    cost = Metric(
+        "expected_cost",
+        partial(averages.expected_cost, costs=costs or {}),
+        _PLAIN,
+        Wording(rank="major"),
+        most=math.inf,
+        higher_is_better=False,
+        labels="one",
+        option="costs",
+    )
+    return [*METRICS, *map(_top, sorted(top_k)), cost]
+
+
+def find_metric(name: str, *, multilabel: bool = False, costs: Costs | None = None) -> Metric | None:
+    """By its name or an alias, among those for this kind of labels."""
+    top = re.fullmatch(r"top_([1-9][0-9]{0,2}|1000)_accuracy", name)
+    found = _for_labels(every_metric([int(top[1])] if top else [], costs), multilabel)
+    return next((metric for metric in found if name in (metric.name, *metric.aliases)), None)
+
+
+def metrics_for(
+    top_k: Iterable[int] = (),
+    costs: Costs | None = None,
+    *,
+    asked: Collection[str] = (),
+    abstains: bool = False,
+    multilabel: bool = False,
+) -> dict[str, Metric]:
+    """Those to measure with these options, by name."""
+    is_given = {None: True, "costs": bool(costs), "abstain": abstains}
+    return {
+        metric.name: metric
+        for metric in _for_labels(every_metric(top_k, costs), multilabel)
+        if is_given[metric.option] and (not metric.on_request or {metric.name, *metric.aliases}.intersection(asked))
+    }
+
+
+def _for_labels(metrics: Iterable[Metric], multilabel: bool) -> list[Metric]:
+    return [metric for metric in metrics if metric.labels in ("any", "several" if multilabel else "one")]

@@ -7,30 +7,36 @@ from functools import lru_cache
 from pydantic_core import to_json
 
 from holdgate.gates.outcome import Outcome
+from holdgate.metrics.registry import OF_EACH_CLASS
+from holdgate.reports.outline import further_metrics
 
 
 def metrics_json(outcome: Outcome) -> str:
-    recalls = [scores.recall.value for scores in outcome.classes.values() if scores.recall.value is not None]
-    flat = {
+    flat: dict[str, object] = {
         "verdict": outcome.verdict,
         "looks_used": outcome.looks.used if outcome.looks else 0,
         "rows": outcome.rows,
         **{name: measure.value for name, measure in outcome.metrics.items()},
-        "lowest_recall": min(recalls, default=None),
     }
+    for metric in (OF_EACH_CLASS, *further_metrics(outcome)):
+        values = [value for scores in outcome.classes.values() if (value := scores.of(metric.name).value) is not None]
+        end, worst = ("lowest", min) if metric.higher_is_better else ("highest", max)
+        flat[f"{end}_{metric.name}"] = worst(values, default=None)
+    if outcome.protocol and outcome.protocol.threshold_rule:
+        flat["threshold"] = outcome.protocol.threshold
     return to_json(flat, indent=1).decode() + "\n"
 
 
 def confusion_json(outcome: Outcome) -> str:
     return _records(
-        {"true": _inert(cell.true), "predicted": _inert(cell.predicted), "count": cell.count}
+        {"true": _inert(cell.true or "(none)"), "predicted": _inert(cell.predicted or "(none)"), "count": cell.count}
         for cell in outcome.confusion
     )
 
 
 def recall_json(outcome: Outcome) -> str:
     return _records(
-        {"class": _inert(name), "recall": scores.recall.value, "support": scores.support}
+        {"class": _inert(name), OF_EACH_CLASS.name: scores.of(OF_EACH_CLASS.name).value, "support": scores.support}
         for name, scores in outcome.classes.items()
         if scores.support
     )

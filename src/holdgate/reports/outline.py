@@ -2,10 +2,15 @@
 
 from collections import Counter
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from functools import lru_cache
+from itertools import islice
 
+from holdgate.config.protocol import Protocol
+from holdgate.config.thresholds import shown_threshold
 from holdgate.gates.outcome import (
     EMPTY_SLICE,
+    NO_LABEL,
     Cell,
     ClassScores,
     GateResult,
@@ -16,10 +21,11 @@ from holdgate.gates.outcome import (
     Overruling,
     Scores,
 )
+from holdgate.metrics.metric import Metric
+from holdgate.metrics.registry import OF_CLASSES, OF_EACH_CLASS, OF_ROWS, find_metric
 from holdgate.phrases import as_typed, counted, figure, shortened
 
 NO_VERDICT = "NO VERDICT"
-_ALIASES_OF_ACCURACY = ("weighted_recall", "micro_precision", "micro_recall")
 
 
 @dataclass(frozen=True)
@@ -56,26 +62,50 @@ def requirement(gate: GateResult) -> str:
     return f"{'min' if gate.limit == 'min' else 'max'} {as_typed(gate.threshold)}"
 
 
+def declared(outcome: Outcome, name: str) -> Metric:
+    """A stored report may have a metric that a later version added."""
+    return _declared(name, is_multilabel(outcome))
+
+
+@lru_cache(maxsize=1_000)
+def _declared(name: str, multilabel: bool) -> Metric:
+    return find_metric(name, multilabel=multilabel) or replace(OF_ROWS, name=name)
+
+
+def is_multilabel(outcome: Outcome) -> bool:
+    return bool(outcome.protocol and outcome.protocol.multilabel)
+
+
+def further_metrics(outcome: Outcome) -> list[Metric]:
+    """Those of each class beyond the three that every report has."""
+    return [declared(outcome, name) for one in islice(outcome.classes.values(), 1) for name in one.model_extra or ()]
+
+
+def measure_in(scores: Scores | None, metric: str, label: str | None) -> Measure | None:
+    if scores is None or label is None:
+        return scores.metrics[metric] if scores else None
+    return scores.classes[label].of(metric) if label in scores.classes else None
+
+
 def gate_measure(outcome: Outcome, gate: GateResult) -> Measure:
     """The gate's value with the bounds that judged it, or else with those that the report has for it."""
-    if gate.low is not None or gate.value is None or gate.limit == "max_drop":
-        return Measure(value=gate.value, low=gate.low, high=gate.high)
-    scores = outcome.slices[gate.slice.column][gate.slice.value] if gate.slice else outcome
-    if gate.class_ is None:
-        return scores.metrics[gate.metric]
-    measure: Measure = getattr(scores.classes[gate.class_], gate.metric)
-    return measure
+    found = None
+    if gate.low is None and gate.value is not None and gate.limit in ("min", "max"):
+        scores = outcome.slices[gate.slice.column][gate.slice.value or ""] if gate.slice else outcome
+        found = measure_in(scores, declared(outcome, gate.metric).name, gate.class_)
+    return found or Measure(value=gate.value, low=gate.low, high=gate.high)
 
 
 def span(measure: Measure, beside: float | None = None) -> str:
     return "" if measure.low is None else f"{figure(measure.low, beside)} to {figure(measure.high, beside)}"
 
 
-def shown(outcome: Outcome, metric: str, measure: Measure) -> str:
-    """A value with enough digits that it is not rounded onto any threshold for its metric."""
-    rule = outcome.rules.get("gates", {}).get(metric, {})
-    parts = [rule, *rule.get("classes", {}).values(), *rule.get("slices", {}).values()]
-    return figure(measure.value, *(part[limit] for part in parts for limit in ("min", "max") if limit in part))
+def thresholds_on(outcome: Outcome, metric: str) -> set[float]:
+    """A value is shown with enough digits that it is not rounded onto any of these."""
+    rules = [rule for name, rule in outcome.rules.get("gates", {}).items() if declared(outcome, name).name == metric]
+    wholes = [whole for rule in rules for whole in (rule, *rule.get("classes", {}).values())]
+    parts = [part for whole in wholes for part in (whole, *whole.get("slices", {}).values())]
+    return {part[limit] for part in parts for limit in ("min", "max") if limit in part}
 
 
 def signed(change: float | None) -> str:
@@ -83,10 +113,10 @@ def signed(change: float | None) -> str:
 
 
 def worst_classes(scores: Scores) -> list[tuple[str, ClassScores]]:
-    """By recall, then F1. A class with no true rows comes last."""
+    """A class with no true rows comes last."""
     return sorted(
         scores.classes.items(),
-        key=lambda item: (not item[1].support, item[1].recall.value or 0, item[1].f1.value or 0),
+        key=lambda item: (not item[1].support, item[1].of(OF_EACH_CLASS.name).value or 0, item[1].f1.value or 0),
     )
 
 
@@ -94,33 +124,42 @@ def commonest_errors(outcome: Outcome) -> list[Cell]:
     return sorted((cell for cell in outcome.confusion if cell.true != cell.predicted), key=lambda cell: -cell.count)
 
 
+def predicted_names(outcome: Outcome) -> list[str]:
+    """The classes, and then the prediction that means no answer."""
+    return [*outcome.classes, *filter(None, [outcome.protocol.abstain if outcome.protocol else None])]
+
+
 def metrics_grid(outcome: Outcome) -> Grid:
     header = ["Metric", "Value", f"{outcome.confidence * 100:g}% bounds"]
     rows = []
     for name, measure in outcome.metrics.items():
-        if name not in _ALIASES_OF_ACCURACY:
-            rows.append([name, shown(outcome, name, measure), span(measure)])
+        if declared(outcome, name).wording.rank != "repeat":
+            rows.append([name, figure(measure.value, *thresholds_on(outcome, name)), span(measure)])
             if outcome.baseline:
-                change = outcome.baseline.metrics[name]
-                rows[-1] += [figure(change.value), signed(change.change)]
+                change = outcome.baseline.metrics.get(name)
+                rows[-1] += [figure(change.value), signed(change.change)] if change else ["", ""]
     return Grid("Metrics", header + ["Baseline", "Change"] * bool(outcome.baseline), rows, starts_with_names=False)
 
 
 def classes_grid(outcome: Outcome, most: int) -> Grid:
-    total = len(outcome.classes)
+    total, lead, noun = len(outcome.classes), OF_EACH_CLASS, "Label" if is_multilabel(outcome) else "Class"
     chosen = list(outcome.classes.items()) if total <= most else worst_classes(outcome)[:most]
-    header = ["Class", "Rows", "Precision", "Recall", "F1", "Recall bounds"]
+    marks = {name: thresholds_on(outcome, name) for _, one in chosen[:1] for name in one.measures()}
+    header = [noun, "Rows", *(declared(outcome, name).title for name in marks), f"{lead.title} bounds"]
     rows = []
     for name, scores in chosen:
-        values = [shown(outcome, metric, getattr(scores, metric)) for metric in ("precision", "recall", "f1")]
-        rows.append([shortened(name), f"{scores.support:,}", *values, span(scores.recall)])
+        values = [figure(scores.of(metric).value, *beside) for metric, beside in marks.items()]
+        rows.append([shortened(name), f"{scores.support:,}", *values, span(scores.of(lead.name))])
         if outcome.baseline:
-            rows[-1].append(signed(outcome.baseline.classes[name]["recall"].change))
-    title = "Classes" if total <= most else f"The {most:,} classes with the lowest recall, of {total:,}"
-    return Grid(title, header + ["Recall change"] * bool(outcome.baseline), rows)
+            rows[-1].append(signed(outcome.baseline.classes[name][lead.name].change))
+    nouns = counted(2, noun).removeprefix("2 ")
+    title = nouns if total <= most else f"The {most:,} {nouns.lower()} with the lowest {lead.name}, of {total:,}"
+    return Grid(title, header + [f"{lead.title} change"] * bool(outcome.baseline), rows)
 
 
 def errors_grid(outcome: Outcome, most: int) -> Grid:
+    if is_multilabel(outcome):
+        return _label_errors_grid(outcome, most)
     rows = [
         [shortened(cell.true), shortened(cell.predicted), f"{cell.count:,}", f"{outcome.classes[cell.true].support:,}"]
         for cell in commonest_errors(outcome)[:most]
@@ -128,28 +167,51 @@ def errors_grid(outcome: Outcome, most: int) -> Grid:
     return Grid("Commonest confusions", ["True", "Taken for", "Rows", "Of"], rows, words=2)
 
 
+def _label_errors_grid(outcome: Outcome, most: int) -> Grid:
+    cells = Counter({(cell.true, cell.predicted): cell.count for cell in outcome.confusion})
+    tallies = {name: (cells[name, name], cells[name, NO_LABEL], cells[NO_LABEL, name]) for name in outcome.classes}
+    worst = sorted((name for name in tallies if any(tallies[name][1:])), key=lambda name: -sum(tallies[name][1:]))
+    rows = [[shortened(name), *(f"{count:,}" for count in tallies[name])] for name in worst[:most]]
+    return Grid("Labels with the most errors", ["Label", "Found", "Missed", "Wrongly given"], rows)
+
+
 def slice_grids(outcome: Outcome, most: int) -> list[Grid]:
-    grids = []
+    grids, lead = [], OF_CLASSES
+    others = [
+        OF_ROWS,
+        *(one for name in outcome.metrics if (one := declared(outcome, name)).on_request or one.option == "abstain"),
+    ]
+    marks = {metric.name: thresholds_on(outcome, metric.name) for metric in (lead, *others)}
     for column, parts in outcome.slices.items():
         rows = []
-        for value, scores in list(parts.items())[:most]:
-            macro_f1, accuracy = (shown(outcome, name, scores.metrics[name]) for name in ("macro_f1", "accuracy"))
-            bounds = span(scores.metrics["macro_f1"])
-            rows.append([shortened(value or EMPTY_SLICE), f"{scores.rows:,}", macro_f1, bounds, accuracy])
+        for value, scores in islice(parts.items(), most):
+            first, *rest = (figure(scores.metrics[name].value, *beside) for name, beside in marks.items())
+            bounds = span(scores.metrics[lead.name])
+            rows.append([shortened(value or EMPTY_SLICE), f"{scores.rows:,}", first, bounds, *rest])
             if scores.baseline:
-                rows[-1].append(signed(scores.baseline.metrics["macro_f1"].change))
+                rows[-1].append(signed(scores.baseline.metrics[lead.name].change))
         which = "worst first" if len(parts) <= most else f"the worst {most:,} of {len(parts):,}"
-        header = ["Value", "Rows", "Macro F1", "Bounds", "Accuracy"] + ["F1 change"] * bool(outcome.baseline)
+        header = ["Value", "Rows", lead.title, "Bounds", *(metric.title for metric in others)]
+        header += [f"{lead.title.split()[-1]} change"] * bool(outcome.baseline)
         grids.append(Grid(f"Slices by {shortened(column)}, {which}", header, rows))
     return grids
 
 
+def at_threshold(protocol: Protocol | None, before: str) -> str:
+    if protocol is None or protocol.threshold is None:
+        return ""
+    about = f" for {shortened(protocol.positive)}" if protocol.positive else ""
+    rule = f" (picked on validation for {shown_threshold(protocol.threshold_rule)})" if protocol.threshold_rule else ""
+    each = "s" * isinstance(protocol.threshold, dict)
+    return f"{before}at the threshold{each} {shortened(shown_threshold(protocol.threshold), 200)}{about}{rule}"
+
+
 def scope(outcome: Outcome) -> str:
-    split = "Test set: " if outcome.split == "test" else ""
-    threshold = outcome.protocol and outcome.protocol.threshold
-    at = "" if threshold is None else f", at the threshold {threshold}"
-    classes = "" if outcome.withheld else f", {counted(len(outcome.classes), 'class')}"
-    return f"{split}{counted(outcome.rows, 'row')}{classes}{at}"
+    split, protocol = "Test set: " if outcome.split == "test" else "", outcome.protocol
+    weighted = f" weighted by {shortened(protocol.weight)}" if protocol and protocol.weight else ""
+    classes = counted(len(outcome.classes), "label" if is_multilabel(outcome) else "class")
+    classes = "" if outcome.withheld else f", {classes}"
+    return f"{split}{counted(outcome.rows, 'row')}{weighted}{classes}{at_threshold(protocol, ', ')}"
 
 
 def input_lines(outcome: Outcome) -> list[str]:

@@ -9,7 +9,7 @@ from jinja2 import Environment, FileSystemLoader, StrictUndefined, Template
 
 from holdgate.gates.outcome import GateResult, Measure, Outcome
 from holdgate.phrases import figure, printable, shortened
-from holdgate.reports import outline
+from holdgate.reports import charts, outline
 
 _OPEN_GATES = 12
 _MOST_GATES = 1_100
@@ -20,9 +20,9 @@ _HEAT_MAP_CLASSES = 16
 
 @dataclass(frozen=True)
 class Bar:
-    """A gate, and the ends of the axis on which it is drawn."""
+    """A value with any gate on it, and the ends of the axis on which it is drawn."""
 
-    gate: GateResult
+    gate: GateResult | None
     measure: Measure
     start: float
     end: float
@@ -30,7 +30,12 @@ class Bar:
     @property
     def positions(self) -> str:
         """CSS variables for the threshold, the value and the bounds, in percent of the axis."""
-        points = {"t": self.gate.threshold, "v": self.measure.value, "l": self.measure.low, "h": self.measure.high}
+        points = {
+            "t": self.gate.threshold if self.gate else None,
+            "v": self.measure.value,
+            "l": self.measure.low,
+            "h": self.measure.high,
+        }
         shares = {key: (at - self.start) / (self.end - self.start) for key, at in points.items() if at is not None}
         return ";".join(f"--{key}:{100 * share:.1f}%" for key, share in shares.items())
 
@@ -55,7 +60,9 @@ def report_html(outcome: Outcome) -> str:
         more_bars=bars[len(first) :],
         others=others,
         left_out=len(rest[_MOST_GATES:]),
-        heat=_heat_map(outcome),
+        heat=None if outline.is_multilabel(outcome) else _heat_map(outcome),
+        charts=charts.curve_charts(outcome),
+        subgroups=[(dots, _dot_bars(dots)) for dots in charts.subgroup_dots(outcome)],
         metrics=outline.metrics_grid(outcome),
         classes=outline.classes_grid(outcome, _MOST_CLASSES),
         errors=outline.errors_grid(outcome, 8),
@@ -66,16 +73,26 @@ def report_html(outcome: Outcome) -> str:
 def _bars(outcome: Outcome, gates: list[GateResult]) -> list[Bar]:
     """Gates that measure alike share an axis, so that their bars can be compared."""
 
-    def kind(gate: GateResult) -> tuple[bool, bool]:
-        return gate.limit == "max_drop", gate.metric == "expected_cost"
+    def kind(gate: GateResult) -> tuple[str, str]:
+        """Empty for a share, whose axis ends at 1."""
+        metric = outline.declared(outcome, gate.metric)
+        is_share = metric.higher_is_better and metric.most == 1
+        return "" if gate.limit in ("min", "max") else gate.limit, "" if is_share else metric.name
 
     measures = [outline.gate_measure(outcome, gate) for gate in gates]
-    points: dict[tuple[bool, bool], list[float]] = {}
+    points: dict[tuple[str, str], list[float]] = {}
     for gate, measure in zip(gates, measures, strict=True):
         known = (gate.threshold, measure.value, measure.low, measure.high)
         points.setdefault(kind(gate), []).extend(point for point in known if point is not None)
     axes = {key: _axis(min(found), max(found), is_share=not any(key)) for key, found in points.items()}
     return [Bar(gate, measure, *axes[kind(gate)]) for gate, measure in zip(gates, measures, strict=True)]
+
+
+def _dot_bars(dots: charts.Dots) -> list[Bar]:
+    known = [(one.value, one.low, one.high, gate.threshold if gate else None) for _, one, gate in dots.values]
+    points = [point for found in known for point in found if point is not None]
+    axis = _axis(min(points), max(points), is_share=0.5 < max(points) <= 1)
+    return [Bar(gate, measure, *axis) for _, measure, gate in dots.values]
 
 
 def _axis(least: float, most: float, *, is_share: bool) -> tuple[float, float]:
@@ -89,19 +106,20 @@ def _axis(least: float, most: float, *, is_share: bool) -> tuple[float, float]:
 def _heat_map(outcome: Outcome) -> HeatMap:
     is_whole = len(outcome.classes) <= _HEAT_MAP_CLASSES
     chosen = list(outcome.classes) if is_whole else _most_confused(outcome)
-    places = {name: place for place, name in enumerate(chosen)}
-    rows = {name: [0] * (len(chosen) + (not is_whole)) for name in chosen}
+    columns = outline.predicted_names(outcome) if is_whole else chosen
+    places = {name: place for place, name in enumerate(columns)}
+    rows = {name: [0] * (len(columns) + (not is_whole)) for name in chosen}
     for cell in outcome.confusion:
         if cell.true in rows:
             rows[cell.true][places.get(cell.predicted, -1)] += cell.count
-    return HeatMap(chosen, rows, is_whole)
+    return HeatMap(columns, rows, is_whole)
 
 
 def _most_confused(outcome: Outcome) -> list[str]:
     """The worst classes, each followed by the class that it is most often taken for."""
     taken_for = {cell.true: cell.predicted for cell in reversed(outline.commonest_errors(outcome))}
     pairs = [label for name, _ in outline.worst_classes(outcome) for label in (name, taken_for.get(name, name))]
-    return list(dict.fromkeys(pairs))[:_HEAT_MAP_CLASSES]
+    return [name for name in dict.fromkeys(pairs) if name in outcome.classes][:_HEAT_MAP_CLASSES]
 
 
 @cache

@@ -9,7 +9,7 @@ from pydantic import ValidationError
 from pydantic_core import to_json
 
 from holdgate.errors import InputError, Refusal
-from holdgate.gates.outcome import REPORT_FORMAT, Outcome
+from holdgate.gates.outcome import REPORT_FORMATS, Outcome
 
 
 def report_json(outcome: Outcome) -> str:
@@ -26,7 +26,7 @@ def parsed_report(content: bytes, place: str) -> Outcome:
         raise InputError(f"{place} is not a report.json of Holdgate's. {again}") from error
     if not isinstance(document, dict) or not {"format", "verdict"} <= document.keys():
         raise InputError(f"{place} is not a report.json of Holdgate's. {again}")
-    if document["format"] != REPORT_FORMAT:
+    if document["format"] not in REPORT_FORMATS:
         raise InputError(f"{place} has a format that this Holdgate does not know. Upgrade Holdgate.")
     if document.pop("digest", None) != _digest(document):
         raise Refusal(f"{place} was edited after it was written, so it shows nothing. {again}")

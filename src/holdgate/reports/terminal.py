@@ -21,12 +21,13 @@ _OTHERS = 5
 def sheet(outcome: Outcome) -> Text:
     if outcome.withheld:
         return verdict_alone(outcome)
+    has_matrix = len(outcome.classes) <= _CLASSES and not outline.is_multilabel(outcome)
     paragraphs = [
         [*headline(outcome), *(Text(line, "dim") for line in (outline.scope(outcome), *outline.input_lines(outcome)))],
         _gate_lines(outcome),
         _metric_lines(outcome),
         grid_lines(outline.classes_grid(outcome, _CLASSES), titled=len(outcome.classes) > _CLASSES),
-        grid_lines(_matrix(outcome) if len(outcome.classes) <= _CLASSES else outline.errors_grid(outcome, _OTHERS)),
+        grid_lines(_matrix(outcome) if has_matrix else outline.errors_grid(outcome, _OTHERS)),
         *(grid_lines(grid) for grid in outline.slice_grids(outcome, _OTHERS)),
         [Text(line) for line in (outline.baseline_line(outcome), *outline.looks_lines(outcome)) if line],
         [*caveat_lines(outcome.caveats), *warning_lines(outline.plain_warnings(outcome))],
@@ -115,7 +116,12 @@ def _deciding_bound(gate: GateResult) -> str:
 def _metric_lines(outcome: Outcome) -> list[Text]:
     """Those with bounds in a table, and the rest run on, to keep the sheet short."""
     grid = outline.metrics_grid(outcome)
-    first = [row for row in grid.rows if row[0] != "micro_f1" and (row[2] or row[0] in ("macro_f1", "expected_cost"))]
+    metrics = [outline.declared(outcome, row[0]) for row in grid.rows]
+    first = [
+        row
+        for row, metric in zip(grid.rows, metrics, strict=True)
+        if metric.wording.rank == "major" or metric.on_request or (row[2] and metric.wording.rank != "minor")
+    ]
     rest = [f"{row[0]} {row[1]}" for row in grid.rows if row not in first]
     run_on = [Text(", ".join(rest[start : start + 3])) for start in range(0, len(rest), 3)]
     return grid_lines(replace(grid, rows=first), titled=False) + run_on
@@ -123,9 +129,10 @@ def _metric_lines(outcome: Outcome) -> list[Text]:
 
 def _matrix(outcome: Outcome) -> Grid:
     counts = {(cell.true, cell.predicted): f"{cell.count:,}" for cell in outcome.confusion}
+    columns = outline.predicted_names(outcome)
     rows = [
-        [shortened(true, 24), *(counts.get((true, predicted), ".") for predicted in outcome.classes)]
+        [shortened(true, 24), *(counts.get((true, predicted), ".") for predicted in columns)]
         for true in outcome.classes
     ]
-    header = ["True", *(shortened(name, max(10, 72 // len(rows))) for name in outcome.classes)]
+    header = ["True", *(shortened(name, max(10, 72 // len(rows))) for name in columns)]
     return Grid("Confusion (rows true, columns predicted)", header, rows)

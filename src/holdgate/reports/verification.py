@@ -93,6 +93,7 @@ def verification_json(found: Verification) -> str:
         "released": found.exit_code() == 0,
         "model_sha256": found.sha256,
         "threshold": protocol.record()["threshold"] if protocol else None,
+        "positive": protocol.positive_class if protocol else None,
         "looks": found.records,
     }
     return to_json(document, indent=1).decode() + "\n"

@@ -9,7 +9,18 @@ from holdgate.reports.stored import parsed_report, report_json
 _REASON = "It did not pass. The seal discloses no more, not even whether it was a FAIL or INCONCLUSIVE."
 _LEAST_ROOM = 2**15
 # What depends on no label. A field that is added later is withheld until it is named here.
-_PUBLIC = ("rows", "split", "confidence", "inputs", "model_sha256", "gates_sha256", "rules", "protocol", "commit")
+_PUBLIC = (
+    "format",
+    "rows",
+    "split",
+    "confidence",
+    "inputs",
+    "model_sha256",
+    "gates_sha256",
+    "rules",
+    "protocol",
+    "commit",
+)
 _NO_DETAIL: dict[str, object] = {"classes": {}, "gates": [], "confusion": [], "slices": {}, "warnings": []}
 
 

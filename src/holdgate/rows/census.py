@@ -9,11 +9,12 @@ import polars as pl
 
 from holdgate.columns.layout import Source
 from holdgate.config.inputs import MAX_CLASSES
+from holdgate.config.label_sets import MAX_LABEL_SETS
 from holdgate.errors import InputError
 from holdgate.files.cells import as_integer_ids
 from holdgate.phrases import quoted
 from holdgate.rows.codes import EMPTY, Batch, coded_columns
-from holdgate.rows.schema import ID, SLICE_PREFIX, TRUTH
+from holdgate.rows.schema import ID, SLICE_PREFIX, TRUTH, WEIGHT
 
 MAX_SLICE_VALUES = 10_000
 OPENING_ROWS = 100_000
@@ -36,6 +37,7 @@ class Census:
     rows: int = 0
     # Whether every id, group and score could be used.
     sound: bool = True
+    has_weight: bool = False
     # How often each label, and each value of a slice, occurs in its own column.
     values: dict[str, Counter[str]] = field(default_factory=dict)
     # Of the true labels: the rows that the lookout asked for, the first rows, and all labels in order.
@@ -46,7 +48,7 @@ class Census:
     @staticmethod
     def of(batch: Batch, lookout: Lookout, *, sound: bool) -> "Census":
         frame = batch.frame
-        census = Census(frame.height, sound)
+        census = Census(frame.height, sound, WEIGHT in frame.columns and bool(frame[WEIGHT].sum()))
         for column in coded_columns(frame):
             times, names = np.bincount(frame[column].to_numpy()), batch.names_of(column)
             met = np.flatnonzero(times)
@@ -66,6 +68,7 @@ class Census:
         self.opening += later.opening if self.rows < OPENING_ROWS else []
         self.rows += later.rows
         self.sound &= later.sound
+        self.has_weight |= later.has_weight
         self.sighted += later.sighted
         self.order = [*self.order, *later.order] if self.rows <= lookout.order_rows else []
         for column, values in later.values.items():
@@ -94,7 +97,12 @@ def _refuse_too_many(source: Source, column: str, distinct: int) -> None:
             f"{source.table.name}: the slice {quoted(column.removeprefix(SLICE_PREFIX))} has more than "
             f"{MAX_SLICE_VALUES:,} values, which is the limit. Slice by a coarser column."
         )
-    if distinct > MAX_CLASSES:
+    if source.multilabel and distinct > MAX_LABEL_SETS:
+        raise InputError(
+            f"{source.table.name} has more than {MAX_LABEL_SETS:,} different sets of labels, which is the limit. "
+            "Judge the labels in several groups."
+        )
+    if distinct > MAX_CLASSES and not source.multilabel:
         raise InputError(
             f"{source.table.name} has more than {MAX_CLASSES:,} classes, which is the limit. "
             "Check that --truth and --pred name columns of labels."

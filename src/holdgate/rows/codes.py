@@ -93,6 +93,8 @@ class _Vocabulary:
             numbers = values.to_numpy()
             if numbers.min() >= 0 and numbers.max() < _LARGEST_INDEX:
                 return self._encode_indices(numbers.astype(np.intp, copy=False))
+        if isinstance(values.dtype, pl.Enum) and len(values.dtype.categories) == 2 and not values.has_nulls():
+            return self.encode(values.dtype.categories).take(values.to_physical().to_numpy())
         text = as_text(values)
         while True:
             spellings, codes = self._spellings

@@ -17,14 +17,14 @@ from holdgate.rows.contracts import Contract
 from holdgate.rows.violations import Rule, Violations
 
 _FILLED = Rule()
-_GIVE_NUMBERS = "Give every row its numbers; none is ever dropped."
 
 
 @dataclass(frozen=True)
 class ViewBatch:
     frame: pl.DataFrame
     scores: NDArray[np.floating] | None = None
-    unusable: NDArray[np.bool_] | None = None
+    # For any column with cells that cannot be used: its name, the fault, the fix and those cells.
+    faults: Sequence[tuple[str, str, str, pl.Series]] = ()
 
 
 @dataclass(frozen=True)
@@ -45,7 +45,8 @@ class View:
     # What Holdgate asks of a part besides having no gaps, where no other step has seen to it.
     basics: Mapping[str, Rule] = field(default_factory=dict)
     decimal_comma: bool = False
-    score_fault: str = ""
+    # Other columns that could tell about the labels of a test set.
+    telling: Sequence[str] = ()
 
 
 @dataclass(frozen=True)
@@ -97,7 +98,7 @@ def _hold_by_value(view: View, clauses: Sequence[_Clause]) -> bool:
 
 
 def _row_by_row(view: View, clauses: Sequence[_Clause], together: Sequence[Contract]) -> list[str]:
-    secret = [view.parts["label"]] if view.is_secret and "label" in view.parts else []
+    secret = [view.parts["label"], *view.telling] if view.is_secret and "label" in view.parts else []
     violations = Violations(view.name, secret)
     keys = [[_find(view, name) for name in contract.unique_together] for contract in together]
     spanning = [clause for clause in clauses if clause.rule.spans_rows and clause.column != "score"]
@@ -107,8 +108,8 @@ def _row_by_row(view: View, clauses: Sequence[_Clause], together: Sequence[Contr
         rows = pl.int_range(start, start + batch.frame.height, eager=True)
         start += batch.frame.height
         kept.append(batch.frame.select(pl.selectors.by_name(kept_columns)))
-        if batch.unusable is not None:
-            violations.add(view.parts["score"], view.score_fault, _GIVE_NUMBERS, rows.filter(batch.unusable))
+        for column, fault, fix, cells in batch.faults:
+            violations.add(column, fault, fix, rows.filter(cells))
         for clause in clauses:
             if clause.column == "score" and batch.scores is not None:
                 each = pl.Series(np.repeat(rows.to_numpy(), batch.scores.shape[1]))

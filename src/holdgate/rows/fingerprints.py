@@ -15,7 +15,7 @@ from holdgate.rows.codes import Batch, Codebook
 from holdgate.rows.hashing import SEPARATOR
 from holdgate.rows.reading import Rows
 from holdgate.rows.scanning import map_in_threads
-from holdgate.rows.schema import ID, PREDICTED, TRUTH, label_columns, rank_columns
+from holdgate.rows.schema import GROUP, ID, PREDICTED, SCORES, SLICE_PREFIX, TRUTH, WEIGHT, label_columns, rank_columns
 from holdgate.rows.spilling import BUCKETS, Store, partition
 
 _CELLS_AT_ONCE = 600_000
@@ -47,21 +47,34 @@ class Fingerprints:
     labels: str
     sequence: str
     guesses: dict[tuple[str, int], str]
+    # By role, for each model whose scores are kept.
+    scores: dict[str, str]
+    # Of the weights, the groups and the gated slices, if there are any.
+    conditions: str | None
 
 
-def fingerprint(rows: Rows, depths: Iterable[int]) -> Fingerprints:
+def fingerprint(rows: Rows, depths: Iterable[int], slices: Iterable[str] = ()) -> Fingerprints:
     """The SHA-256 of each row's id and labels, in the order of the ids as text."""
     layout = rows.layout
-    columns = {
+    columns: dict[tuple[str, int], list[str]] = {
         (source.role, depth): rank_columns(layout, source.role)[:depth] or [PREDICTED[source.role]]
         for source in layout.sources
         for depth in {0, *depths}
         if source.role in PREDICTED
     }
-    ids = [ID] if layout.labelled.id else []
-    batches = _in_id_order(rows) if ids else rows.batches()
-    labels, *guesses = _digests(batches, [[*ids, *names] for names in ([TRUTH], *columns.values())])
-    return Fingerprints(labels, sequence_of(rows.findings.labels), dict(zip(columns, guesses, strict=True)))
+    ids, present = [ID] if layout.labelled.id else [], next(rows.batches()).frame.columns
+    scored = [source for source in layout.sources if source.keeps]
+    sides = [name for name in (WEIGHT, GROUP, *(SLICE_PREFIX + name for name in sorted(slices))) if name in present]
+    others = [*(SCORES[source.role] for source in scored), *sides]
+    selections = [*([*ids, *names] for names in ([TRUTH], *columns.values())), *([name] for name in others)]
+    found = iter(_digests(_in_id_order(rows, others) if ids else rows.batches(), selections))
+    labels, guesses = next(found), {key: next(found) for key in columns}
+    scores: dict[str, str] = {source.role: _of_all([*layout.scored(source), next(found)]) for source in scored}
+    return Fingerprints(labels, sequence_of(rows.findings.labels), guesses, scores, _of_all(found) if sides else None)
+
+
+def _of_all(texts: Iterable[str]) -> str:
+    return hashlib.sha256(SEPARATOR.join(texts).encode()).hexdigest()
 
 
 def sequence_of(labels: Census) -> str:
@@ -73,7 +86,11 @@ def sequence_of(labels: Census) -> str:
 def read_labelled(layout: Layout) -> Labelled:
     source = layout.labelled
     names = [name for name in (source.id, source.truth) if name]
-    batches = list(source.table.batches(names))
+    batches = list(source.table.batches(list(dict.fromkeys([*names, *(source.marks.columns if source.marks else ())]))))
+    if source.marks:
+        from holdgate.rows.derived import derived_columns
+
+        batches = [batch.with_columns(derived_columns(source, batch)[TRUTH].alias(names[-1])) for batch in batches]
     labels = pl.concat(as_labels(batch[names[-1]], layout.classes) for batch in batches).fill_null("")
     return Labelled(
         pl.concat(as_ids(batch[source.id]) for batch in batches).fill_null("") if source.id else None, labels
@@ -100,6 +117,10 @@ def _digests(batches: Iterable[Batch | pl.DataFrame], selections: Sequence[list[
     def lines(batch: Batch) -> list[memoryview]:
         frame, texts = batch.decoded() if batch.names else batch.frame, [io.BytesIO() for _ in selections]
         for columns, text in zip(selections, texts, strict=True):
+            # As bytes, since the text of a float is not the same in every version of polars.
+            if columns[0] in (WEIGHT, *SCORES.values()):
+                text.write(frame[columns[0]].to_numpy().astype("<f8").tobytes())
+                continue
             frame[columns].write_csv(
                 text, include_header=False, separator=SEPARATOR, line_terminator="\x1e", quote_style="never"
             )
@@ -112,7 +133,7 @@ def _digests(batches: Iterable[Batch | pl.DataFrame], selections: Sequence[list[
     return [digest.hexdigest() for digest in digests]
 
 
-def _in_id_order(rows: Rows) -> Iterator[Batch]:
+def _in_id_order(rows: Rows, others: Sequence[str]) -> Iterator[Batch]:
     """Rows that have spilled are divided into ranges of ids first, and each range is sorted on its own."""
     samples, are_plain, names = [], True, next(rows.batches()).names
     for batch in rows.batches():
@@ -124,7 +145,7 @@ def _in_id_order(rows: Rows) -> Iterator[Batch]:
     borders = sample.gather(np.arange(1, BUCKETS) * len(sample) // BUCKETS)
     ranges = Store(lambda frame: partition(frame, borders.search_sorted(key(frame[ID]))))
     for batch in rows.batches():
-        ranges.add(batch.frame.select(ID, *label_columns(batch.frame)))
+        ranges.add(batch.frame.select(ID, *label_columns(batch.frame), *others))
     for bucket in range(BUCKETS if ranges.has_spilled else 1):
         if frames := list(ranges.frames(bucket)):
             order = pl.concat(key(frame[ID]) for frame in frames).arg_sort()

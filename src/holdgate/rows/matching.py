@@ -100,7 +100,7 @@ def _repeat_problems(layout: Layout, source: Source, suspects: pl.Series) -> lis
     return [
         f"{source.table.name}: {counted(len(repeated), 'id')} repeated (first: {listed(repeated.head(_EXAMPLES))}). "
         "Keep one row for each id; inference on several GPUs often pads the last batch with copies. "
-        "Several labels for one id (multi-label data) are not supported."
+        "For multi-label data, list a row's labels in one cell, and give --multilabel."
     ]
 
 

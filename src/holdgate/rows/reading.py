@@ -8,12 +8,13 @@ from typing import Protocol, TypeVar
 
 import polars as pl
 
-from holdgate.columns.class_names import class_problems, class_warnings, natural_order
+from holdgate.columns.class_names import class_problems, class_warnings, label_problems, natural_order
 from holdgate.columns.layout import Layout, Source
+from holdgate.config.label_sets import labels_in
 from holdgate.errors import InputError
 from holdgate.rows import matching
 from holdgate.rows.census import Census, Lookout
-from holdgate.rows.codes import Batch, Codebook
+from holdgate.rows.codes import EMPTY, Batch, Codebook
 from holdgate.rows.contracts import Contracts
 from holdgate.rows.scanning import Job, NotIntegers, Progress, Scan, map_in_threads, scan_here
 from holdgate.rows.schema import CONFIDENCE, ID, PREDICTED, TRUTH, narrowed
@@ -70,11 +71,12 @@ class Rows:
         totals, batches = Totals(), self.batches() if labels is None else self._relabelled(labels)
         for part in map_in_threads(partial(subtotal, self.layout), batches):
             totals.add(part)
-        return totals.summary().arranged(self.findings.classes, len(self.layout.classes))
+        return _arranged(totals, self.layout, self.findings)
 
     def _relabelled(self, labels: pl.DataFrame) -> Iterator[Batch]:
         labelled, codebook = self.layout.labelled, self._kept.codebook
         source = Source("labels", labelled.table, labelled.id, labelled.truth)
+        labels = labels.with_columns(convert(labels[name]) for name, convert in labelled.table.conversions.items())
         true = codebook.adopt(
             Codebook(self.layout.classes).encode(narrowed(replace(self.layout, integer_ids=True), source, labels))
         )
@@ -92,7 +94,12 @@ def stream_rows(
 ) -> tuple[Findings, Summary, pl.DataFrame | None]:
     """The same checks and the same summary, with no row kept that the join does not need."""
     findings, totals = _read(layout, reader, partial(subtotal, layout, with_mistakes=with_mistakes), Totals)
-    return findings, totals.summary().arranged(findings.classes, len(layout.classes)), totals.mistakes()
+    return findings, _arranged(totals, layout, findings), totals.mistakes()
+
+
+def _arranged(totals: Totals, layout: Layout, findings: Findings) -> Summary:
+    multilabel = layout.labelled.multilabel
+    return totals.summary().arranged(findings.classes, len(layout.classes), layout.abstain, multilabel=multilabel)
 
 
 class _Collector(Protocol[T_contra]):
@@ -133,14 +140,26 @@ def _scan(layout: Layout, reader: Reader, step: Callable[[Batch], T], collect: C
     return scan_on_cluster(reader.scheduler, job, collect, reader.progress)
 
 
+def _classes_in(layout: Layout, rows: Counter[str]) -> Counter[str]:
+    """The rows of each class; with several labels a row, of each label in the sets."""
+    if not layout.labelled.multilabel:
+        return rows
+    found: Counter[str] = Counter()
+    for name, times in rows.items():
+        found.update(dict.fromkeys(labels_in(name), times))
+    return found
+
+
 def _validate(layout: Layout, reader: Reader, scan: Scan) -> Findings:
     sources = list(zip(layout.sources, scan.censuses, strict=True))
     labels, heights = scan.censuses[layout.sources.index(layout.labelled)], [census.rows for census in scan.censuses]
     reader.inspect(labels)
-    true = labels.labels(TRUTH)
+    true = _classes_in(layout, labels.labels(TRUTH))
     guessed: dict[str, Counter[str]] = {
-        s.role: census.labels(PREDICTED[s.role]) for s, census in sources if s.role in PREDICTED
+        s.role: _classes_in(layout, census.labels(PREDICTED[s.role])) for s, census in sources if s.role in PREDICTED
     }
+    for found in guessed.values():
+        del found[layout.abstain or EMPTY]
     problems = [
         *(
             problem
@@ -149,10 +168,15 @@ def _validate(layout: Layout, reader: Reader, scan: Scan) -> Findings:
         ),
         *matching.id_problems(layout, heights, scan.matches),
         *class_problems(layout, true, guessed),
+        *(label_problems(layout, labels.labels(TRUTH), true, guessed) if layout.labelled.multilabel else ()),
     ]
     if problems:
         raise InputError(*dict.fromkeys(problems))
-    predicted = {s.role: census.values[PREDICTED[s.role]].keys() for s, census in sources if s.role in PREDICTED}
+    predicted = {
+        s.role: _classes_in(layout, census.values[PREDICTED[s.role]]).keys() - {layout.abstain}
+        for s, census in sources
+        if s.role in PREDICTED
+    }
     classes = layout.classes or tuple(natural_order(set(true).union(*predicted.values())))
     warnings = [*layout.warnings, *class_warnings(layout, true, predicted["predictions"])]
     return Findings(heights, labels, classes, frozenset(true).union(predicted["predictions"]), warnings)

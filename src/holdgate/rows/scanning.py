@@ -15,7 +15,7 @@ from holdgate.rows import matching
 from holdgate.rows.census import Census, Lookout
 from holdgate.rows.codes import Batch, Codebook
 from holdgate.rows.hashing import quick_hashes
-from holdgate.rows.schema import GROUP, ID, UNUSABLE, narrowed, source_batches
+from holdgate.rows.schema import GROUP, ID, fault_columns, narrowed, source_batches
 from holdgate.rows.spilling import BUCKETS, Store
 
 _THREADS = min(4, os.cpu_count() or 1)
@@ -135,10 +135,10 @@ def _encode(layout: Layout, source: Source, codebook: Codebook, start: int, cell
     gaps = [name for name in (ID, GROUP) if name in rows.columns and rows[name].has_nulls()]
     if layout.integer_ids and ID in gaps:
         raise NotIntegers
-    batch = codebook.encode(rows.drop(UNUSABLE, strict=False), start)
+    batch = codebook.encode(rows.drop(faults := fault_columns(rows)), start)
     if GROUP in rows.columns:
         batch = replace(batch, frame=batch.frame.with_columns(pl.Series(GROUP, quick_hashes(rows[GROUP]).view("i8"))))
-    return batch, not gaps and UNUSABLE not in rows.columns
+    return batch, not gaps and not faults
 
 
 def _numbered(frames: Iterable[pl.DataFrame]) -> Iterator[tuple[int, pl.DataFrame]]:

@@ -9,8 +9,7 @@ from numpy.typing import NDArray
 
 from holdgate.columns.layout import Layout, Source
 from holdgate.columns.scores import ranked
-from holdgate.columns.threshold import cuts_probabilities
-from holdgate.files.cells import as_ids, as_integer_ids, as_matrix, as_numbers, as_text
+from holdgate.files.cells import as_ids, as_integer_ids, as_matrix, as_text
 
 ID = "id"
 ROW = "row"
@@ -18,9 +17,11 @@ TRUTH = "true"
 GROUP = "group"
 CONFIDENCE = "confidence"
 TIED = "tied"
-# Added for a row whose scores or probability cannot be used.
+WEIGHT = "weight"
+# Added for a row whose scores or probability cannot be used, and with a column's name after it for any other cell.
 UNUSABLE = "unusable"
 PREDICTED = {"predictions": "predicted", "baseline": "baseline"}
+SCORES = {"predictions": "scores", "baseline": "scores of baseline"}
 SLICE_PREFIX = "slice "
 
 
@@ -38,27 +39,30 @@ def source_batches(source: Source, part: Path | pl.DataFrame, extra: tuple[str, 
     return source.table.part_batches(part, list(dict.fromkeys([*source.columns, *extra])), frozenset(scores))
 
 
-def score_matrix(layout: Layout, source: Source, batch: pl.DataFrame) -> NDArray[np.floating] | None:
+def score_matrix(source: Source, batch: pl.DataFrame) -> NDArray[np.floating] | None:
     """The numbers that a prediction comes from: a score for each class, or one probability."""
     if source.scores:
-        return as_matrix(batch, source.scores.columns, len(source.scores.classes), source.table.decimal_comma)
-    if layout.threshold is not None and source.guesses:
-        return as_matrix(batch, source.guesses, 1, source.table.decimal_comma)
-    return None
+        return source.scores.matrix(source.table, batch)
+    return as_matrix(batch, [source.lone_score], 1, source.table.decimal_comma) if source.lone_score else None
 
 
-def unusable(layout: Layout, matrix: NDArray[np.floating]) -> NDArray[np.bool_]:
+def _unusable(source: Source, matrix: NDArray[np.floating]) -> NDArray[np.bool_]:
     """Rows with a NaN, or an infinity other than the log of zero, or a probability outside 0 to 1."""
-    if cuts_probabilities(layout.threshold):
-        return np.asarray(~((matrix >= 0) & (matrix <= 1)).all(axis=1))
-    return np.asarray(~np.isfinite(matrix.max(axis=1)))
+    if not source.in_unit:
+        return np.asarray(~np.isfinite(matrix[:, 0] if matrix.shape[1] == 1 else matrix.max(axis=1)))
+    cells = (matrix >= 0) & (matrix <= 1)
+    fits = cells[:, 0] if matrix.shape[1] == 1 else cells.all(axis=1)
+    if "probabilities" in source.keeps and not source.lone_score:
+        fits &= np.abs(matrix.sum(axis=1) - 1) <= 0.02
+    return np.asarray(~fits)
 
 
-def unusable_fault(layout: Layout) -> str:
-    """What is wrong with a row that `unusable` marks."""
-    if cuts_probabilities(layout.threshold):
-        return "is not a probability from 0 to 1"
-    return "is empty, NaN, infinite or not a number"
+def unusable_fault(source: Source) -> str:
+    """What is wrong with a row whose scores are unusable."""
+    if not source.in_unit:
+        return "is empty, NaN, infinite or not a number"
+    adds_up = "probabilities" in source.keeps and not source.lone_score
+    return "is not a probability from 0 to 1" + ", with the row adding up to 1" * adds_up
 
 
 def narrowed(layout: Layout, source: Source, batch: pl.DataFrame) -> pl.DataFrame:
@@ -70,9 +74,17 @@ def narrowed(layout: Layout, source: Source, batch: pl.DataFrame) -> pl.DataFram
         columns[GROUP] = as_ids(batch[source.group])
     if source.truth:
         columns[TRUTH] = _flat(batch[source.truth])
+    if source.segments or source.weight or source.marks:
+        from holdgate.rows.derived import derived_columns
+
+        columns |= derived_columns(source, batch)
     if source.role != "labels":
         columns |= _predictions(layout, source, batch)
     return pl.DataFrame(columns)
+
+
+def fault_columns(frame: pl.DataFrame) -> list[str]:
+    return [name for name in frame.columns if name.startswith(UNUSABLE)]
 
 
 def id_keys(layout: Layout, ids: pl.Series) -> pl.Series:
@@ -85,44 +97,58 @@ def _flat(values: pl.Series) -> pl.Series:
 
 def _predictions(layout: Layout, source: Source, batch: pl.DataFrame) -> dict[str, pl.Series]:
     guesses = ranking = [_flat(batch[column]) for column in source.guesses]
-    extra: dict[str, pl.Series] = {}
-    if (matrix := score_matrix(layout, source, batch)) is not None:
-        if (bad := unusable(layout, matrix)).any():
-            extra[UNUSABLE] = pl.Series(bad)
-        if source.scores:
-            ranking, evidence = _from_scores(layout, source.scores.classes, matrix, decides=not guesses)
+    kept: dict[str, pl.Series] = {}
+    evidence: dict[str, pl.Series] = {}
+    if (matrix := score_matrix(source, batch)) is not None:
+        bad, lone = _unusable(source, matrix), matrix
+        if source.lone_score and source.scores:
+            lone = as_matrix(batch, [source.lone_score], 1, source.table.decimal_comma)
+            bad |= _unusable(source, lone)
+        if bad.any():
+            kept[UNUSABLE] = pl.Series(bad)
+        if source.keeps:
+            kept[SCORES[source.role]] = _kept_scores(layout, source, lone, bad)
+        if source.multilabel:
+            guesses = guesses or [_labels_above(source, matrix)]
+        elif source.scores:
+            decides = not guesses and source.threshold is None
+            ranking, evidence = _from_scores(layout, source.scores.classes, matrix, decides=decides)
             guesses = guesses or ranking
-            extra |= evidence
-        if layout.threshold is not None:
-            probability = _probability(layout, source, batch, matrix)
+        if isinstance(source.threshold, float) and not source.multilabel:
+            place = source.scores.classes.index(layout.outcomes[1]) if source.scores and not source.lone_score else 0
+            score = lone[:, place]
             # In the file's own precision, so that a float32 0.7 is at a threshold of 0.7.
-            above = probability >= probability.dtype.type(layout.threshold)
-            guesses = [pl.Series(layout.outcomes).gather(above.astype(np.uint32))]
+            above = score >= score.dtype.type(source.threshold)
+            guesses = [pl.Series(layout.outcomes, dtype=pl.Enum(layout.outcomes)).gather(above.view(np.uint8))]
             ranking = ranking if source.scores else guesses
-            against = 1 - probability if cuts_probabilities(layout.threshold) else -probability
-            extra[CONFIDENCE] = pl.Series(np.where(above, probability, against), dtype=pl.Float64)
-    if source.role == "baseline":
-        extra = {name: values for name, values in extra.items() if name == UNUSABLE}
+            evidence[CONFIDENCE] = pl.Series(np.where(above, score, source.in_unit - score), dtype=pl.Float64)
     # With fewer classes than k, the last guess repeats, and changes no rank.
     ranks = {
         name: ranking[min(place, len(ranking) - 1)] for place, name in enumerate(rank_columns(layout, source.role))
     }
-    return {PREDICTED[source.role]: guesses[0], **ranks, **extra}
+    return {PREDICTED[source.role]: guesses[0], **ranks, **kept, **(evidence if source.role != "baseline" else {})}
 
 
-def _probability(
-    layout: Layout, source: Source, batch: pl.DataFrame, matrix: NDArray[np.floating]
-) -> NDArray[np.floating]:
-    if source.guesses:
-        return as_numbers(batch[source.guesses[0]], source.table.decimal_comma).to_numpy()
+def _kept_scores(layout: Layout, source: Source, matrix: NDArray[np.floating], bad: NDArray[np.bool_]) -> pl.Series:
+    # A bad row ends the run once all of them have been found. Until then it must only do no harm.
+    matrix = np.where(bad[:, None], 0, matrix) if bad.any() else matrix
+    if source.lone_score or not source.scores:
+        return pl.Series(matrix[:, 0])
+    places = {name: place for place, name in enumerate(source.scores.classes)}
+    return pl.Series(matrix.take([places[name] for name in layout.scored(source)], axis=1))
+
+
+def _labels_above(source: Source, matrix: NDArray[np.floating]) -> pl.Series:
+    from holdgate.files.label_lists import sets_of_marks
+
     assert source.scores
-    return matrix[:, source.scores.classes.index(layout.outcomes[1])]
+    return sets_of_marks(matrix >= np.array(source.threshold, matrix.dtype), source.scores.classes)
 
 
 def _from_scores(
     layout: Layout, classes: tuple[str, ...], matrix: NDArray[np.floating], *, decides: bool
 ) -> tuple[list[pl.Series], dict[str, pl.Series]]:
-    cuts = [k for k in {*layout.top_k, *([1] if decides and layout.threshold is None else [])} if k < len(classes)]
+    cuts = [k for k in {*layout.top_k, *([1] if decides else [])} if k < len(classes)]
     depth = min(len(classes), max([*layout.top_k, 1]))
     best, scores = ranked(matrix, max(depth, max(cuts, default=0) + 1))
     tied = np.zeros(len(matrix), dtype=bool)

@@ -6,6 +6,7 @@ import polars as pl
 
 from holdgate.columns.layout import Layout, Source
 from holdgate.files.cells import as_ids, as_labels
+from holdgate.phrases import quoted
 from holdgate.rows.census import Census
 from holdgate.rows.codes import EMPTY
 from holdgate.rows.contracts import Contracts
@@ -16,16 +17,17 @@ from holdgate.rows.schema import (
     PREDICTED,
     SLICE_PREFIX,
     TRUTH,
+    UNUSABLE,
+    fault_columns,
     narrowed,
     score_matrix,
     source_batches,
-    unusable,
     unusable_fault,
 )
 
 
 def source_problems(layout: Layout, source: Source, census: Census, contracts: Contracts) -> list[str]:
-    parts, labels = _parts(layout, source), {"label": TRUTH, "prediction": PREDICTED.get(source.role, "")}
+    parts, labels = _parts(source), {"label": TRUTH, "prediction": PREDICTED.get(source.role, "")}
     is_filled = not any(EMPTY in values for name, values in census.values.items() if not name.startswith(SLICE_PREFIX))
     distinct = {part: census.values[name].keys() for part, name in labels.items() if name in census.values}
     view = View(
@@ -37,23 +39,24 @@ def source_problems(layout: Layout, source: Source, census: Census, contracts: C
         distinct=distinct if census.sound and is_filled else None,
         is_secret=contracts.on_test_set,
         decimal_comma=source.table.decimal_comma,
-        score_fault=unusable_fault(layout),
+        telling=[*source.side_columns, *(source.marks.columns if source.marks else ())],
     )
     binding = [contracts.predictions] * (source.role != "labels") + [contracts.labels] * bool(source.truth)
     problems = contract_problems(view, binding)
+    if source.weight and not census.has_weight and not problems:
+        return [f"{source.table.name}: every weight in {quoted(source.weight)} is 0. Name the column of weights."]
     if view.distinct is None and not problems:
         return [f"{source.table.name} has rows that cannot be counted, or changed while it was read. Write it again."]
     return problems
 
 
-def _parts(layout: Layout, source: Source) -> dict[str, str]:
-    has_scores = source.scores or (layout.threshold is not None and source.guesses)
+def _parts(source: Source) -> dict[str, str]:
     parts = {
         "id": source.id,
         "label": source.truth,
         "group": source.group,
         "prediction": (source.guesses or ["prediction"])[0] if source.role != "labels" else None,
-        "score": (source.guesses[0] if not source.scores else "score") if has_scores else None,
+        "score": "score" if source.scores else source.lone_score,
     }
     later = {column: column for column in source.guesses[1:]}
     return later | {part: column for part, column in parts.items() if column}
@@ -70,5 +73,14 @@ def _batches(layout: Layout, source: Source, others: Collection[str]) -> Iterato
             for name, column in {"label": TRUTH, "prediction": PREDICTED.get(source.role)}.items():
                 if column in rows.columns:
                     view[name] = as_labels(rows[column], layout.classes)
-            scores = score_matrix(layout, source, batch)
-            yield ViewBatch(pl.DataFrame(view), scores, None if scores is None else unusable(layout, scores))
+            faults = [(*_fault(source, name), rows[name]) for name in fault_columns(rows)]
+            yield ViewBatch(pl.DataFrame(view), score_matrix(source, batch), faults)
+
+
+def _fault(source: Source, name: str) -> tuple[str, str, str]:
+    if name == UNUSABLE:
+        return _parts(source)["score"], unusable_fault(source), "Give every row its numbers; none is ever dropped."
+    from holdgate.rows.derived import fault_of
+
+    column = name.removeprefix(f"{UNUSABLE} ")
+    return column, *fault_of(source, column)

@@ -1,11 +1,13 @@
 """From batches of matched rows to their summary, and to the rows that were predicted wrongly."""
 
+from dataclasses import replace
+
 import numpy as np
 import polars as pl
 
 from holdgate.columns.layout import Layout
 from holdgate.rows.codes import Batch, slice_columns
-from holdgate.rows.schema import CONFIDENCE, GROUP, ID, PREDICTED, ROW, SLICE_PREFIX, TIED, TRUTH, rank_columns
+from holdgate.rows.schema import CONFIDENCE, GROUP, ID, PREDICTED, ROW, SLICE_PREFIX, TIED, TRUTH, WEIGHT, rank_columns
 from holdgate.summary.cells import Integers
 from holdgate.summary.confusion import Counts
 from holdgate.summary.summary import Summary
@@ -50,13 +52,23 @@ def subtotal(layout: Layout, batch: Batch, *, with_mistakes: bool = False) -> Su
     for role, name in _RANKS.items():
         if layout.top_k and PREDICTED[role] in frame.columns:
             keys[name] = _rank_of_truth(frame, rank_columns(layout, role))
+    weights = None
+    if WEIGHT in frame.columns:
+        each = frame[WEIGHT].to_numpy()
+        weights = np.array([each, each**2, each])
     sliced = {
         name.removeprefix(SLICE_PREFIX): Counts.of(
-            batch.classes, {"slice": frame[name].to_numpy(), **keys}, batch.names_of(name)
+            batch.classes, {"slice": frame[name].to_numpy(), **keys}, batch.names_of(name), weights=weights
         )
         for name in slice_columns(frame)
     }
-    summary = Summary(Counts.of(batch.classes, keys), sliced, int(frame[TIED].sum()) if TIED in frame.columns else 0)
+    tied = int(frame[TIED].sum()) if TIED in frame.columns else 0
+    summary = Summary(Counts.of(batch.classes, keys, weights=weights), sliced, tied)
+    if layout.sources[0].keeps:
+        from holdgate.rows.score_totals import score_subtotals
+
+        scores, sliced_scores = score_subtotals(layout, batch)
+        summary = replace(summary, scores=scores, sliced_scores=sliced_scores)
     return summary, _mistakes(batch) if with_mistakes else None
 
 

@@ -7,28 +7,38 @@ import numpy as np
 from numpy.typing import NDArray
 
 Integers = NDArray[np.int64]
+Floats = NDArray[np.float64]
+Mask = NDArray[np.bool_]
 _MOST_PLACES = 2**62
 
 
 def count_cells(
-    keys: Mapping[str, NDArray[np.integer]], count: Integers | None = None
-) -> tuple[dict[str, Integers], Integers]:
-    """Each distinct combination of the keys, in order, with its rows. Without `count`, each entry is one row."""
+    keys: Mapping[str, NDArray[np.integer]], count: Integers | None = None, weights: Floats | None = None
+) -> tuple[dict[str, Integers], Integers, Floats | None]:
+    """Each distinct combination of the keys, in order, with its rows. Without `count`, each entry is one row.
+
+    `weights` has three lines: the sum of an entry's weights, the sum of their squares, and the largest.
+    """
     sizes = [int(column.max()) + 1 for column in keys.values()]
     is_plain = all(column.dtype.kind == "u" or column.min() >= 0 for column in keys.values())
-    if is_plain and math.prod(sizes) <= min(4 * len(next(iter(keys.values()))), 2**32 - 1):
-        return _count_dense(keys, sizes, count)
+    if weights is None and is_plain and math.prod(sizes) <= min(4 * len(next(iter(keys.values()))), 2**32 - 1):
+        return *_count_dense(keys, sizes, count), None
     place, room = np.zeros(1, np.int64), 1
     for column, size in zip(keys.values(), sizes, strict=True):
         if column.min() < 0 or size * room > _MOST_PLACES:
             (place, room), (column, size) = _ranked(place), _ranked(column)
         place, room = place * size + column, room * size
-    place, room = _ranked(place)
-    totals = np.bincount(place, count).astype(np.int64)
+    if room > 4 * len(place):
+        place, room = _ranked(place)
+    totals = np.bincount(place, count, room).astype(np.int64)
     example = np.empty(room, np.intp)
     example[place] = np.arange(len(place))
     chosen = example[totals > 0]
-    return {name: column[chosen].astype(np.int64) for name, column in keys.items()}, totals[totals > 0]
+    if weights is not None:
+        largest = np.zeros(room)
+        np.maximum.at(largest, place, weights[2])
+        weights = np.array([*(np.bincount(place, line, room) for line in weights[:2]), largest])[:, totals > 0]
+    return {name: column[chosen].astype(np.int64) for name, column in keys.items()}, totals[totals > 0], weights
 
 
 def _count_dense(

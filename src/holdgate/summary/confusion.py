@@ -1,19 +1,24 @@
-"""Sparse counts: all that metrics ever see of the rows."""
+"""Sparse counts of true and predicted classes."""
 
-from collections.abc import Mapping, Sequence
+import math
+from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
+from itertools import compress
 from typing import Any, cast
 
 import numpy as np
 from numpy.typing import NDArray
 
-from holdgate.summary.cells import Integers, count_cells, unite_names
+from holdgate.summary.cells import Floats, Integers, Mask, count_cells, unite_names
 
 _LABELS = ("true", "predicted", "baseline")
 _KEYS = ("slice", *_LABELS, "rank", "baseline_rank", "group")
 # With fewer rows than this, the interval of a class is too wide to decide on.
 THIN_CLASS = 30
+
+Entries = NDArray[np.intp] | Mask | slice
+ALL = slice(None)
 
 
 @dataclass(frozen=True, eq=False)
@@ -35,6 +40,12 @@ class Counts:
     # Where the rows are counted by a column too: indices into its values.
     slice: Integers | None = None
     slice_values: tuple[str, ...] = ()
+    # Where rows have weights: for each entry their sum, the sum of their squares, and the largest.
+    weights: Floats | None = None
+    # The prediction that means no answer. It may be among `classes`, but is never listed or averaged.
+    abstain: str | None = None
+    # In a slice with abstentions: the classes of all rows.
+    known: frozenset[str] | None = None
 
     @staticmethod
     def of(
@@ -42,10 +53,11 @@ class Counts:
         keys: Mapping[str, NDArray[np.integer]],
         slice_values: tuple[str, ...] = (),
         count: Integers | None = None,
+        weights: Floats | None = None,
     ) -> "Counts":
         """From an entry for each row, or for `count` rows. `keys` are named after the fields."""
-        cells, count = count_cells({name: keys[name] for name in _KEYS if name in keys}, count)
-        return Counts(classes, count=count, slice_values=slice_values, **cast(dict[str, Any], cells))
+        cells, count, weights = count_cells({name: keys[name] for name in _KEYS if name in keys}, count, weights)
+        return Counts(classes, count=count, slice_values=slice_values, weights=weights, **cast(dict[str, Any], cells))
 
     @staticmethod
     def total(parts: Sequence["Counts"]) -> "Counts":
@@ -53,9 +65,11 @@ class Counts:
         values, value_moves = unite_names([part.slice_values for part in parts])
         moved = [part._renumbered(*moves) for part, *moves in zip(parts, class_moves, value_moves, strict=True)]
         keys = {name: np.concatenate([part[name] for part in moved]) for name in moved[0]}
-        return Counts.of(classes, keys, values, np.concatenate([part.count for part in parts]))
+        weights = [part.weights for part in parts if part.weights is not None]
+        count = np.concatenate([part.count for part in parts])
+        return Counts.of(classes, keys, values, count, np.hstack(weights) if weights else None)
 
-    def arranged(self, classes: tuple[str, ...], declared: int) -> "Counts":
+    def arranged(self, classes: tuple[str, ...], declared: int, abstain: str | None = None) -> "Counts":
         """In a fixed order, so that sums of floats come out the same however the rows were sharded."""
         values = tuple(sorted(self.slice_values))
         keys = self._renumbered(
@@ -63,21 +77,27 @@ class Counts:
         )
         if "group" in keys:
             keys["group"] = np.unique(keys["group"], return_inverse=True)[1]
-        return replace(Counts.of(classes, keys, values, self.count), declared=declared)
+        return replace(Counts.of(classes, keys, values, self.count, self.weights), declared=declared, abstain=abstain)
 
-    def by_slice(self) -> dict[str, "Counts"]:
-        """Each holds only its own classes, so that many slices of many classes stay small."""
+    def by_slice(self, kept: Collection[int] = ()) -> dict[str, "Counts"]:
+        """Each holds only its own classes and the `kept` ones, so that many slices of many classes stay small."""
         assert self.slice is not None
-        found, keys = {}, self._keys()
+        found, keys, always = {}, self._keys(), np.array(list(kept), np.int64)
+        known = None if self.abstain is None else frozenset(compress(self.classes, self._is_class))
         values, starts = np.unique(keys.pop("slice"), return_index=True)
         for value, start, end in zip(values.tolist(), starts.tolist(), [*starts[1:].tolist(), None], strict=True):
             part: dict[str, Any] = {name: column[start:end] for name, column in keys.items()}
-            present = np.unique(np.concatenate([part[name] for name in _LABELS if name in part]))
-            part |= {name: present.searchsorted(part[name]) for name in _LABELS if name in part}
+            present = sorted(set(np.concatenate([always, *(part[name] for name in _LABELS if name in part)]).tolist()))
+            if len(present) < len(self.classes):
+                part |= {name: np.searchsorted(present, part[name]) for name in _LABELS if name in part}
             if "group" in part:
                 part["group"] = np.unique(part["group"], return_inverse=True)[1]
-            classes = tuple(self.classes[index] for index in present.tolist())
-            found[self.slice_values[value]] = Counts(classes, count=self.count[start:end], is_slice=True, **part)
+            if self.weights is not None:
+                part["weights"] = self.weights[:, start:end]
+            classes = tuple(map(self.classes.__getitem__, present))
+            found[self.slice_values[value]] = Counts(
+                classes, count=self.count[start:end], is_slice=True, abstain=self.abstain, known=known, **part
+            )
         return found
 
     def _keys(self) -> dict[str, Integers]:
@@ -107,7 +127,53 @@ class Counts:
     @cached_property
     def averaged(self) -> NDArray[np.bool_]:
         """The classes of a macro average: all that occur, but in a slice only those with true rows."""
-        return np.asarray(self.support > 0 if self.is_slice else self.support + self.called > 0)
+        occurs = np.asarray(self.support > 0 if self.is_slice else self.support + self.called > 0)
+        if self.abstain in self.classes:
+            occurs[self.classes.index(self.abstain)] = False
+        return occurs
+
+    @cached_property
+    def answered(self) -> Mask:
+        """For each entry. A prediction that is no class is no answer, so that a misspelt `abstain` hides nothing."""
+        if self.abstain is None:
+            return np.ones(len(self.count), np.bool_)
+        return np.asarray(self._is_class[self.predicted])
+
+    @cached_property
+    def _is_class(self) -> Mask:
+        if self.known is not None:
+            return np.array([name in self.known for name in self.classes])
+        return np.asarray((self.support > 0) | (np.arange(len(self.classes)) < self.declared))
+
+    @cached_property
+    def weighed(self) -> "Counts":
+        """With weights in place of rows, as whole numbers of a tiny unit, so that the same arithmetic serves both."""
+        if self.weights is None:
+            return self
+        doublings = 52 - math.frexp(self.weights[0].sum())[1]
+        return replace(self, count=np.rint(np.ldexp(self.weights[0], doublings)).astype(np.int64), weights=None)
+
+    def worth(self, chosen: Entries = ALL) -> int:
+        """The rows of some entries, or under weights the number of equal rows that would be as good (Kish)."""
+        if self.weights is None:
+            return self.rows if chosen is ALL else int(self.count[chosen].sum())
+        total, squares, _ = self.weights[:, chosen].sum(axis=1)
+        return int(total**2 / squares + 1e-6) if squares else 0
+
+    def heaviest(self, index: int | None, *, of_others: bool = False) -> float:
+        """The largest weight among a class's true rows, or the other rows. If they have none, the largest of all."""
+        by_class, (second, first) = self._heaviest
+        if index is None:
+            return first
+        others = second if by_class[index] == first else first
+        return (others if of_others else by_class[index]) or first
+
+    @cached_property
+    def _heaviest(self) -> tuple[list[float], list[float]]:
+        assert self.weights is not None
+        by_class = np.zeros(len(self.classes) + 1)
+        np.maximum.at(by_class, self.true, self.weights[2])
+        return by_class.tolist(), np.sort(by_class)[-2:].tolist()
 
     @cached_property
     def listed(self) -> list[int]:

@@ -1,12 +1,20 @@
 """All that is known of a set of rows once they are gone."""
 
-from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, field
+from collections import defaultdict
+from collections.abc import Collection, Mapping, Sequence
+from dataclasses import dataclass, field, replace
+from functools import cached_property
+from typing import TYPE_CHECKING
 
+from holdgate.config.needs import Part
 from holdgate.summary.confusion import Counts
 
+if TYPE_CHECKING:
+    from holdgate.summary.multilabel import LabelCounts
+    from holdgate.summary.scores import ScoreSummary
 
-@dataclass(frozen=True)
+
+@dataclass(frozen=True, eq=False)
 class Summary:
     """Summaries of any division of the rows add up to that of the whole."""
 
@@ -14,20 +22,76 @@ class Summary:
     # For each slice column, the same rows counted by its values too.
     sliced: Mapping[str, Counts] = field(default_factory=dict)
     tied_rows: int = 0
+    scores: "ScoreSummary | None" = None
+    # By column and value.
+    sliced_scores: Mapping[tuple[str, str], "ScoreSummary"] = field(default_factory=dict)
+    # Where a row has any number of labels, the classes of `counts` are sets of these, and so many were declared.
+    labels: tuple[str, ...] | None = None
+    declared_labels: int = 0
 
     @property
     def size(self) -> int:
-        return sum(len(counts.count) for counts in (self.counts, *self.sliced.values()))
+        scores = sum(part.size for part in (self.scores, *self.sliced_scores.values()) if part)
+        return scores + sum(len(counts.count) for counts in (self.counts, *self.sliced.values()))
 
     @staticmethod
     def total(parts: Sequence["Summary"]) -> "Summary":
+        scores, by_slice = [part.scores for part in parts if part.scores], defaultdict(list)
+        for part in parts:
+            for key, found in part.sliced_scores.items():
+                by_slice[key].append(found)
         return Summary(
             Counts.total([part.counts for part in parts]),
             {column: Counts.total([part.sliced[column] for part in parts]) for column in parts[0].sliced},
             sum(part.tied_rows for part in parts),
+            scores[0].total(scores) if scores else None,
+            {key: found[0].total(found) for key, found in by_slice.items()},
         )
 
-    def arranged(self, classes: tuple[str, ...], declared: int) -> "Summary":
+    def arranged(
+        self, classes: tuple[str, ...], declared: int, abstain: str | None = None, *, multilabel: bool = False
+    ) -> "Summary":
         """With the classes in this order, so that nothing depends on how the rows arrived."""
-        sliced = {column: counts.arranged(classes, declared) for column, counts in self.sliced.items()}
-        return Summary(self.counts.arranged(classes, declared), sliced, self.tied_rows)
+        if multilabel:
+            sets = tuple(sorted(filter(None, self.counts.classes)))
+            return replace(self.arranged(sets, 0), labels=classes, declared_labels=declared)
+        order = (classes if abstain is None else (*classes, abstain), declared, abstain)
+        sliced = {column: counts.arranged(*order) for column, counts in self.sliced.items()}
+        return replace(self, counts=self.counts.arranged(*order), sliced=sliced)
+
+    def by_slice(self, column: str, kept: Collection[int] = ()) -> dict[str, "Summary"]:
+        """Each has the `kept` classes, whether or not they occur in it."""
+        return {
+            value: Summary(counts, scores=self.sliced_scores.get((column, value)), labels=self.labels)
+            for value, counts in self.sliced[column].by_slice(kept if self.labels is None else ()).items()
+        }
+
+    @cached_property
+    def by_class(self) -> "Counts | LabelCounts":
+        """The true, predicted and correct rows of each class, or of each label."""
+        if self.labels is None:
+            return self.counts
+        from holdgate.summary.multilabel import LabelCounts
+
+        return LabelCounts(self.counts, self.labels, self.declared_labels)
+
+    def has(self, part: Part) -> bool:
+        if part == "counts" or self.scores is None:
+            return part == "counts"
+        return bool(self.scores.rankings if part == "ranking" else self.scores.losses)
+
+    def of_class(self, index: int) -> tuple[Counts, int]:
+        """Counts in which a row is of this class or is not, and its index there."""
+        return (self.counts, index) if isinstance(self.by_class, Counts) else (self.by_class.binary[index], 1)
+
+    @cached_property
+    def of_baseline(self) -> "Summary":
+        """The same rows with the two models swapped."""
+        scores = self.scores and self.scores.swapped()
+        return Summary(self.counts.of_baseline, scores=scores, labels=self.labels, declared_labels=self.declared_labels)
+
+    @cached_property
+    def traits(self) -> frozenset[str]:
+        """What a bound must have been tested for, to be used on these rows."""
+        found = {"groups": self.counts.group, "weights": self.counts.weights}
+        return frozenset(name for name, part in found.items() if part is not None)

@@ -6,9 +6,10 @@ from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
-from holdgate.config.inputs import FLAGS
+from holdgate.config.inputs import Inputs
 from holdgate.config.loading import find_params, overridden
 from holdgate.config.params import Params
+from holdgate.config.thresholds import rule_of
 from holdgate.errors import Refusal
 from holdgate.files.table import TableLike
 from holdgate.phrases import quoted
@@ -45,7 +46,7 @@ def check(
     """
     if out is not None:
         clear_reports(Path(out))
-    if unknown := inputs.keys() - FLAGS.keys():
+    if unknown := inputs.keys() - Inputs.model_fields.keys():
         raise TypeError(f"check() got an unexpected keyword argument {quoted(min(unknown))}")
     options = {"gates": gates, "costs": costs, "evidence": evidence, **inputs}
     if options.get("classes") is not None:
@@ -62,6 +63,10 @@ def check(
 
 def check_submission(submission: Submission, reader: Reader, *, with_mistakes: bool) -> Result:
     reader = refusing_test_sets(replace(reader, contracts=submission.contracts()), submission)
+    if rule_of(submission.params.threshold):
+        from holdgate.workflow.thresholds import with_threshold_picked
+
+        submission = with_threshold_picked(submission, reader)
     findings, summary, mistakes = stream_rows(submission.layout, reader, with_mistakes=with_mistakes)
     submission.require_unchanged()
     outcome = submission.judge(findings, summary)

@@ -11,11 +11,12 @@ from holdgate.config.caveats import Caveat, caveat
 from holdgate.config.params import Params
 from holdgate.errors import InputError, Refusal
 from holdgate.gates.outcome import Outcome
-from holdgate.gates.rules import check_classes, gated_top_k
+from holdgate.gates.rules import check_classes, fits_format_1, gated_top_k
 from holdgate.ledger import policy
 from holdgate.ledger.branch import Addition, Snapshot, stored_file, stored_name
 from holdgate.ledger.events import Candidate, Look, Replay, Scored
 from holdgate.ledger.overlap import TestSet, find_standing
+from holdgate.phrases import listed
 from holdgate.reports.result import Result
 from holdgate.reports.stored import report_json
 from holdgate.reports.withheld import padded_report, without_findings
@@ -95,6 +96,13 @@ class _Prepared:
         if self.validated:
             yield from validation.validation_caveats(self.validated, submission, self.rows)
         yield from held_out.pipeline_caveats(submission, self.owner, self.report)
+        ours = submission.layout.sources[0]
+        if own := [name for name in submission.params.gated_columns() if name in {*ours.slices, *ours.segments}]:
+            yield caveat(
+                "own_subgroups",
+                f"The gated slices by {listed(own)} come from the predictions, so nothing shows that the model had no "
+                "say in which row is in which. Put those columns beside the labels.",
+            )
         if not self.test_set.stored:
             text = "The labels have no ids, so only an identical label file is known as the same test set."
             yield caveat("no_ids", text)
@@ -120,6 +128,7 @@ def _prepare(params: Params, predictions: str, report: Path | None, reader: Read
         sealed.require_features(submission.digests["labels"])
     else:
         submission = submit(params, "test", predictions)
+    submission = validation.at_validated_threshold(validated, submission)
     if validated and report:
         validation.require_passed(validated, report, submission)
 
@@ -133,7 +142,7 @@ def _prepare(params: Params, predictions: str, report: Path | None, reader: Read
     check_classes(params, params.classes or rows.findings.met)
 
     gated, shown = max(gated_top_k(params), default=0), max(params.top_k, default=0)
-    prints = fingerprint(rows, [gated, shown])
+    prints = fingerprint(rows, [gated, shown], params.gated_columns())
     owner, test_set = (None, sealed.test_set()) if sealed else _identify(submission, rows, prints)
     if owner and validated and report:
         validation.require_present_split(validated, report, owner)
@@ -146,6 +155,7 @@ def _prepare(params: Params, predictions: str, report: Path | None, reader: Read
         model=submission.model,
         protocol=submission.protocol,
         validated=validated is not None,
+        conditions=prints.conditions,
     )
     ledger = open_ledger(params, owner.root if owner else None)
     if sealed:
@@ -165,7 +175,7 @@ def _identify(submission: Submission, rows: Rows, prints: Fingerprints) -> tuple
 
 
 def _model(prints: Fingerprints, role: str, depth: int) -> Candidate:
-    return Candidate(prints.guesses[role, 0], prints.guesses[role, depth] if depth else None)
+    return Candidate(prints.guesses[role, 0], prints.guesses[role, depth] if depth else None, prints.scores.get(role))
 
 
 def _record_look(prepared: _Prepared, confirm: Confirm | None) -> tuple[Snapshot, Look]:
@@ -192,7 +202,7 @@ def _addition(prepared: _Prepared, decision: policy.NewLook | policy.Repeat) -> 
     caveats = [*decision.caveats, *prepared.caveats]
     look = event(
         Look,
-        **prepared.test_set.sighting(decision.account),
+        **prepared.test_set.sighting(decision.account) | ({} if fits_format_1(attempt.protocol) else {"format": 2}),
         candidate=attempt.candidate,
         shown=attempt.shown,
         model=attempt.model,
@@ -202,6 +212,8 @@ def _addition(prepared: _Prepared, decision: policy.NewLook | policy.Repeat) -> 
         validated=attempt.validated,
         baseline=attempt.baseline and attempt.baseline.predictions,
         baseline_ranking=attempt.baseline and attempt.baseline.ranking,
+        baseline_scores=attempt.baseline and attempt.baseline.scores,
+        conditions=attempt.conditions,
         cost=decision.cost,
         warnings=[one.text for one in caveats],
         caveats=caveats,
@@ -219,7 +231,7 @@ def _record_result(prepared: _Prepared, look: Look, outcome: Outcome) -> Snapsho
     report = report_json(outcome.model_copy(update={"warnings": [*look.warnings, *outcome.warnings]})).encode()
     name, content = stored_file(report, "report")
     fields = {"look": look.id, "verdict": outcome.verdict, "report": name, "withheld": next(iter(files), None)}
-    scored = ledger.event(Scored, format=1 if content == report and not sealed else 2, **fields)
+    scored = ledger.event(Scored, format=outcome.format if content == report and not sealed else 2, **fields)
 
     def unless_recorded(snapshot: Snapshot) -> Addition:
         is_recorded = ledger.history(snapshot).result_of(look) is not None

@@ -17,6 +17,7 @@ from holdgate.atomic import write_atomically
 from holdgate.columns.class_names import natural_order
 from holdgate.config.params import Params
 from holdgate.config.protocol import Protocol
+from holdgate.config.segments import ingredients
 from holdgate.errors import InputError
 from holdgate.files.encryption import encrypt
 from holdgate.files.options import read_options
@@ -65,8 +66,10 @@ def seal(source: str, columns: Columns, params: Params, terms: Terms, out: Path)
     for name in ("dataset", "labels"):
         enforce(load_contract(folder, name), [whole], params.classes)
     test, rest = _divide(whole, terms.share)
-    for column in params.slice:
+    for column, _ in (found for name in params.slice for found in ingredients(params.segments, name)):
         table.require(column, "a slice")
+    if params.weight:
+        table.require(params.weight, "the weight")
     support = Counter(test.frame[test.columns.label or ""].to_list())
     _require_support(params, support, natural_order({*whole.frame[whole.columns.label or ""], *params.classes}))
     features, labels = _disguise(test)

@@ -31,6 +31,9 @@ from holdgate.workflow.submission import Submission
 if TYPE_CHECKING:
     from holdgate.ledger.signing import Signer
 
+# What the sealed gates are measured on, and so cannot be applied without.
+_OF_THE_GATES = ("positive", "weight", "abstain", "multilabel", "segments")
+
 
 @dataclass(frozen=True)
 class SealedSet:
@@ -50,6 +53,8 @@ class SealedSet:
             raise InputError(f"A sealed test set names its own columns. Drop --truth and --id, and join by `{ID}`.")
         sealed = self.seal.protocol
         rules = {name: getattr(sealed, name) for name in sealed.stated()} if sealed and not params.stated() else {}
+        if sealed and rules:
+            rules |= {name: getattr(sealed, name) for name in _OF_THE_GATES if not params.is_set(name)}
         data = params.data.model_copy(update={"label": SEALED, "id": ID})
         return params.model_copy(update={"data": data, "group": params.group or self.seal.group, **rules})
 

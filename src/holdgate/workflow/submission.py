@@ -1,17 +1,19 @@
 """The tables of one `check` or `release`, opened and laid out."""
 
+import json
 import os
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from concurrent.futures import Future, ThreadPoolExecutor
-from dataclasses import dataclass
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 from pathlib import Path
 
-from holdgate.columns.layout import Layout, lay_out
+from holdgate.columns.layout import Layout, Role, lay_out
 from holdgate.config.inputs import NO_BASELINE
 from holdgate.config.params import Params
 from holdgate.config.protocol import Protocol
 from holdgate.config.rules import Split
+from holdgate.config.thresholds import Threshold
 from holdgate.errors import InputError, Refusal
 from holdgate.files.digests import files_digest, model_digest, model_files
 from holdgate.files.options import read_options
@@ -19,7 +21,7 @@ from holdgate.files.seal import is_sealed
 from holdgate.files.table import Table, TableLike, open_table
 from holdgate.gates.judging import judge
 from holdgate.gates.outcome import InputFile, Outcome
-from holdgate.gates.rules import check_classes, check_rules, require_verdict, with_needs
+from holdgate.gates.rules import check_classes, check_rules, needs_of, require_verdict, with_needs
 from holdgate.ledger.git import Git, real_folder
 from holdgate.phrases import printable
 from holdgate.rows.contracts import Contracts, load_contract
@@ -42,6 +44,11 @@ class Submission:
     _stamps: list[tuple[int, int]]
     # The files are hashed while they are parsed.
     _hashing: Future[_Digests]
+    # Where the threshold is a rule: what it picked on validation, for each model.
+    picked: Mapping[Role, Threshold | None] = field(default_factory=dict)
+
+    def at(self, picked: Mapping[Role, Threshold | None]) -> "Submission":
+        return replace(self, layout=self.layout.cut_at(picked), picked=picked)
 
     @property
     def digests(self) -> _Digests:
@@ -49,7 +56,16 @@ class Submission:
 
     @cached_property
     def protocol(self) -> Protocol:
-        return Protocol.of(self.params, baseline=any(source.role == "baseline" for source in self.layout.sources))
+        baseline = next((source for source in self.layout.sources if source.role == "baseline"), None)
+        if not self.picked:
+            return Protocol.of(self.params, baseline=baseline is not None)
+        return Protocol.of(
+            self.params,
+            baseline=baseline is not None,
+            threshold=self.picked["predictions"],
+            threshold_rule=self.params.threshold,
+            baseline_threshold=self.picked.get("baseline") if baseline else None,
+        )
 
     def contracts(self) -> Contracts:
         folder = self.params.folder if self.params.file else None
@@ -70,7 +86,9 @@ class Submission:
 
     def judge(self, findings: Findings, summary: Summary, budget: int = 1) -> Outcome:
         check_classes(self.params, findings.classes)
-        outcome = judge(self.protocol, summary, top_k=self.params.top_k, split=self.split, budget=budget)
+        outcome = judge(
+            self.protocol, summary, top_k=self.params.top_k, asked=self.params.metric, split=self.split, budget=budget
+        )
         inputs = {
             source.role: InputFile(
                 name=printable(source.table.name), sha256=self.digests[source.role], rows=rows, columns=source.parts()
@@ -99,7 +117,7 @@ def submit(
     params: Params, split: Split, predictions: TableLike, labels: TableLike = None, baseline: TableLike = None
 ) -> Submission:
     """Check the gates, open the tables and find their columns. `labels` and `baseline` default to the params."""
-    params = with_needs(params).model_copy(update={"group": params.group or params.data.group})
+    params = with_needs(params, split).model_copy(update={"group": params.group or params.data.group})
     labels = params.labels if labels is None else labels
     baseline = params.baseline if baseline is None else baseline
     check_rules(params, baseline_stated=baseline is not None)
@@ -112,6 +130,8 @@ def submit(
         raise Refusal(f"{labels} is sealed, and only `holdgate release` scores it, since that records the look.")
 
     options = read_options(params)
+    if params.multilabel:
+        predictions, labels, baseline = map(_with_lists_in_cells, (predictions, labels, baseline))
     ours = open_table(predictions, options, "the table of predictions")
     true, theirs = (
         None if source is None else open_table(source, options, name)
@@ -122,7 +142,7 @@ def submit(
     home = next((project for project in nearby if project.manifest and true and _is_split_of(project, true)), None)
     if home:
         params = home.complete(params)
-    layout = lay_out(ours, true, theirs, params)
+    layout = lay_out(ours, true, theirs, params, needs_of(params))
     if home and not layout.by_id:
         raise InputError(
             f"Predictions for a split need its ids, in a column named '{home.columns.id}', to show that they "
@@ -133,6 +153,15 @@ def submit(
     hashing = background.submit(_digests, layout)
     background.shutdown(wait=False)
     return Submission(params, split, layout, nearby, home, model, stamps, hashing)
+
+
+def _with_lists_in_cells(source: TableLike) -> TableLike:
+    """NumPy makes no array of lists of unequal length."""
+    if isinstance(source, dict):
+        return {name: _with_lists_in_cells(column) for name, column in source.items()}
+    if isinstance(source, list | tuple) and all(isinstance(row, list | tuple | set | frozenset) for row in source):
+        return [json.dumps(list(row), default=lambda number: number.item()) for row in source]
+    return source
 
 
 def _is_split_of(project: SplitProject, labels: Table) -> bool:

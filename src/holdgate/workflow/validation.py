@@ -8,6 +8,7 @@ from holdgate.config.inputs import NO_BASELINE, Decisive
 from holdgate.config.params import Params
 from holdgate.config.protocol import Protocol
 from holdgate.config.rules import Rules
+from holdgate.config.thresholds import rule_of, shown_threshold
 from holdgate.errors import Refusal
 from holdgate.gates.outcome import Outcome
 from holdgate.phrases import share
@@ -30,10 +31,28 @@ def read_validation(path: Path) -> Outcome:
 def with_protocol_of(report: Outcome, params: Params) -> Params:
     """The params, with whatever they leave out of the protocol as it was on validation."""
     earlier = _protocol_of(report)
-    names = [name for name in Decisive.model_fields if getattr(params, name) in (None, ())]
+    names = [name for name in Decisive.model_fields if not params.is_set(name)]
     names += Rules.model_fields if not params.stated() else ()
     taken = {name: getattr(earlier, name) for name in names}
+    if earlier.threshold_rule and taken.get("threshold", params.threshold) == earlier.threshold:
+        taken["threshold"] = earlier.threshold_rule
     return params.model_copy(update=taken | {"baseline": params.baseline or NO_BASELINE})
+
+
+def at_validated_threshold(report: Outcome | None, submission: Submission) -> Submission:
+    """A rule is never resolved on the test set."""
+    stated, earlier = submission.params.threshold, report and report.protocol
+    if stated is None or not rule_of(stated):
+        return submission
+    if not earlier or earlier.threshold_rule != stated:
+        lack = "The validation report was not judged under it" if report else "No --validation report was given"
+        raise Refusal(
+            f"The threshold {shown_threshold(stated)} is a rule, which picks its number on validation. {lack}. {_AGAIN}"
+        )
+    theirs = next((one for one in submission.layout.sources if one.role == "baseline"), None)
+    if theirs and theirs.awaits_threshold != (earlier.baseline_threshold is not None):
+        raise Refusal(f"The baseline has scores for only one of validation and test, so no threshold fits it. {_AGAIN}")
+    return submission.at({"predictions": earlier.threshold, "baseline": earlier.baseline_threshold})
 
 
 def require_passed(report: Outcome, path: Path, submission: Submission) -> None:

@@ -1,0 +1,174 @@
+"""Where a row has any number of labels: a list in one cell, or a column for each label."""
+
+from collections.abc import Sequence
+from dataclasses import replace
+from functools import partial
+
+import numpy as np
+import polars as pl
+
+from holdgate.columns.predictions import known_classes
+from holdgate.columns.scores import Scores, find_scores
+from holdgate.columns.source import Source, usual_column
+from holdgate.columns.threshold import assumed_cut, check_scale, cuts_probabilities, usual_cut
+from holdgate.config.names import column_key
+from holdgate.config.params import Params
+from holdgate.config.thresholds import Threshold, rule_of
+from holdgate.errors import InputError
+from holdgate.files.cells import as_labels, as_lists, as_text, is_list
+from holdgate.files.header import PREDICTION_NAMES, TRUTH_NAMES
+from holdgate.files.label_lists import as_label_sets, as_marks, from_multi_hot, multi_hot_width
+from holdgate.files.table import Table
+from holdgate.phrases import counted, listed, quoted
+
+
+def with_true_labels(source: Source, params: Params) -> Source:
+    table, source = source.table, replace(source, multilabel=True)
+    free = [column for column in source.free if column not in map(table.find, params.pred) or source.role == "labels"]
+    if params.truth:
+        column, prefixes = table.find(params.truth), [params.truth]
+    else:
+        column = table.find(params.data.label) or usual_column(table, free, TRUTH_NAMES, "--truth")
+        prefixes = [f"{name}_" for name in sorted(TRUTH_NAMES, key=len, reverse=True)]
+    if source.role == "labels" and len(free) == 1 and not params.truth:
+        column = free[0]
+    if column:
+        return replace(source, table=_as_sets(table, column, params.classes), truth=column)
+    prefix = next((one for one in prefixes if sum(name.startswith(one) for name in free) > 1), None)
+    if prefix is None and (params.truth or source.role != "labels"):
+        raise InputError(
+            f"{table.name}: the true labels were not found among {listed(table.head.columns, 20)}. Give --truth the "
+            "column of their lists, or what the names of their 0/1 columns start with."
+        )
+    marks = _marks(table, [name for name in free if name.startswith(prefix or "")], prefix or "", params.classes)
+    return replace(source, truth=marks.columns[0], marks=marks)
+
+
+def _marks(table: Table, columns: Sequence[str], prefix: str, declared: tuple[str, ...]) -> Scores:
+    names = dict(
+        zip(
+            columns,
+            as_labels(pl.Series([c.removeprefix(prefix) for c in columns], dtype=pl.String), declared),
+            strict=True,
+        )
+    )
+    if not prefix:
+        names = {
+            c: name for c, name in names.items() if (name in declared if declared else as_marks(table.head[c]).count())
+        }
+    if lacking := [name for name in declared if name not in names.values()]:
+        raise InputError(f"{table.name} has no column for the declared labels {listed(lacking)}. Add them.")
+    if len(set(names.values()) - {None}) < max(2, len(names)):
+        raise InputError(
+            f"{table.name} needs one 0/1 column for each of two or more labels, or a column of lists. Its columns are "
+            f"{listed(table.head.columns, 20)}. Name the lists with --truth, or the labels with --classes."
+        )
+    return Scores(tuple(names), tuple(names.values()), prefix)
+
+
+def _as_sets(table: Table, column: str, classes: tuple[str, ...]) -> Table:
+    if width := multi_hot_width(table.head[column]):
+        return table.converting(column, partial(from_multi_hot, classes=_in_order(table, width, classes)))
+    return table.converting(column, partial(as_label_sets, classes=classes))
+
+
+def _in_order(table: Table, width: int, classes: tuple[str, ...]) -> tuple[str, ...]:
+    if classes and len(classes) != width:
+        raise InputError(
+            f"{table.name} has {counted(width, 'number')} a row, but there are {counted(len(classes), 'label')}. "
+            "List every label in --classes, in the order of the numbers."
+        )
+    return classes or tuple(map(str, range(width)))
+
+
+def with_predicted_labels(
+    source: Source, labelled: Source, params: Params, *, decides: bool
+) -> tuple[Source, list[str]]:
+    table, source, known = source.table, replace(source, multilabel=True), known_classes(labelled, params)
+    if len(params.pred) > 1:
+        raise InputError("--multilabel takes --pred once: a column of lists, or what a column for each starts with.")
+    stated = next(iter(params.pred), None)
+    column = table.find(stated) if stated else usual_column(table, source.free, PREDICTION_NAMES, "--pred")
+    if not stated and not column and len(source.free) == 1 and not source.truth:
+        column = source.free[0]
+    if column and column == source.truth:
+        raise InputError(f"{table.name}: {quoted(column)} cannot be both the truth and the prediction.")
+    if column and not _are_scores(table.head[column]):
+        source = replace(source, guesses=(column,))
+    choice = params.scores or (stated if source.role != "baseline" and not source.guesses else None)
+    if not source.guesses or source.keeps or params.threshold is not None or params.scores:
+        source = _with_scores(source, labelled, params, choice)
+    if source.guesses and (params.threshold is None or (source.role == "baseline" and not source.scores)):
+        if source.keeps and not source.scores:
+            raise _no_scores(source)
+        return replace(source, table=_as_sets(source.table, source.guesses[0], known.declared)), []
+    if not source.scores:
+        raise _no_scores(source)
+    return _to_be_cut(replace(source, guesses=()), source.scores, params.threshold, decides=decides)
+
+
+def _no_scores(source: Source) -> InputError:
+    return InputError(
+        f"{source.table.name} has no score for each label among {listed(source.table.head.columns, 20)}. Name what "
+        "their columns start with, with --scores; or, where no score is needed, a column of lists with --pred."
+    )
+
+
+def _are_scores(sample: pl.Series) -> bool:
+    return is_list(sample) and bool((as_lists(sample).explode() % 1).sum())
+
+
+def _with_scores(source: Source, labelled: Source, params: Params, choice: str | None) -> Source:
+    table, known = source.table, known_classes(labelled, params)
+    lists = [column for column in source.free if column.startswith(choice or "") and _are_scores(table.head[column])]
+    if len(lists) == 1:
+        width = len(as_lists(table.head[lists[0]]).drop_nulls()[0])
+        return replace(source, scores=Scores((lists[0],), _in_order(table, width, known.declared)))
+    for column in source.free:
+        if not table.head[column].dtype.is_nested() and column_key(as_text(table.head[column])[0] or "") in (
+            "true",
+            "false",
+        ):
+            table = table.converting(column, as_marks)
+    free = [column for column in source.free if not is_list(table.head[column])]
+    return replace(source, table=table, scores=find_scores(table, free, known, choice, needed=True))
+
+
+def _to_be_cut(source: Source, scores: Scores, stated: Threshold | None, *, decides: bool) -> tuple[Source, list[str]]:
+    table = source.table
+    are_marks = table.holds_throughout(
+        scores.columns, lambda rows: bool(np.isin(scores.matrix(table, rows), (0, 1)).all())
+    )
+    if are_marks and stated is not None and source.role != "baseline":
+        raise InputError(f"{table.name} holds only 0 and 1, which --threshold cannot change. Drop it, or give scores.")
+    if are_marks:
+        return replace(source, threshold=0.5), []
+    if stated is None:
+        cut = usual_cut(scores.matrix(table, table.head))
+        if decides:
+            raise InputError(
+                f"{table.name}: {listed(scores.columns, 3)} hold more than 0 and 1. For scores, add --threshold, such "
+                f"as {cut}, or one for each label."
+            )
+        return replace(source, threshold=cut), [assumed_cut(table.name, cut)]
+    if rule_of(stated):
+        return replace(source, threshold=(0.0,) * len(scores.classes)), []
+    cuts = cuts_for(source, stated)
+    # One threshold outside 0 to 1 says that all of them cut logits.
+    telling = next((cut for cut in cuts if not cuts_probabilities(cut)), cuts[0])
+    check_scale(table, scores.columns, len(scores.classes), telling)
+    return replace(source, threshold=cuts, in_unit=all(map(cuts_probabilities, cuts))), []
+
+
+def cuts_for(source: Source, threshold: Threshold) -> tuple[float, ...]:
+    """In the order of the scores."""
+    assert source.scores
+    labels = source.scores.classes
+    if not isinstance(threshold, dict):
+        return (threshold,) * len(labels)
+    if odd := sorted(threshold.keys() ^ set(labels)):
+        raise InputError(
+            f"{source.table.name} scores {listed(labels)}, and the threshold needs a number for each of these and no "
+            f"others. Add or remove {listed(odd)}."
+        )
+    return tuple(threshold[label] for label in labels)

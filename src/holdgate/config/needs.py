@@ -1,0 +1,16 @@
+"""What the metrics that were asked for need of a model's output, beyond its decisions."""
+
+from dataclasses import dataclass
+from typing import Literal
+
+# A part of the summary: confusion counts, the order of the scores, or the scores as probabilities.
+Part = Literal["counts", "ranking", "probabilities"]
+
+
+@dataclass(frozen=True)
+class Needs:
+    ours: frozenset[Part] = frozenset()
+    # Of the baseline's scores.
+    theirs: frozenset[Part] = frozenset()
+    # Whether a verdict can turn on the decisions, so that a threshold must not be assumed.
+    decisions: bool = True

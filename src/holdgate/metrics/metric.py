@@ -1,0 +1,106 @@
+"""What there is to declare of a metric. registry.py has the declarations."""
+
+from collections.abc import Callable
+from dataclasses import dataclass, field, replace
+from fractions import Fraction
+from typing import Literal
+
+from holdgate.config.needs import Part
+from holdgate.metrics.estimate import Bounds, Estimate, rounded
+from holdgate.metrics.shares import Hit, fixed_and_broken, is_right
+from holdgate.summary.summary import Summary
+
+Situation = frozenset[str]
+
+
+def tested(*situations: str) -> frozenset[Situation]:
+    """Each is `plain`, or some of `groups`, `weights`, `drop` and `gap` that hold together."""
+    return frozenset(frozenset(situation.split()) - {"plain"} for situation in situations)
+
+
+@dataclass(frozen=True)
+class Wording:
+    """How reports speak of a metric. `{label}` stands for the class."""
+
+    title: str = ""
+    # After `17 of 25`.
+    hits: str = "right"
+    # After `8 more rows`.
+    rows: str = "of {label}"
+    undefined: str = ""
+    # Whether a low value comes from wrong calls of the class, rather than from misses of it.
+    blames_calls: bool = False
+    # What was counted, and how much is lacking, from the summary, the class, the gap and the threshold.
+    tally: Callable[[Summary, int, Fraction, Fraction], tuple[str, str]] | None = None
+    # A `minor` one stays out of the terminal's table, and a `repeat` of another out of all tables.
+    rank: Literal["major", "usual", "minor", "repeat"] = "usual"
+    # The chart that shows it.
+    curve: Literal["roc", "precision_recall", "reliability"] | None = None
+
+
+@dataclass(frozen=True)
+class Metric:
+    """`measure` and `paired` take a summary, and for a metric of one class that class's index too."""
+
+    name: str
+    measure: Callable[..., Estimate]
+    # Where a simulation has tested its bounds. Anywhere else it has none.
+    bounded: frozenset[Situation] = frozenset()
+    wording: Wording = field(default_factory=Wording)
+    aliases: tuple[str, ...] = ()
+    per_class: bool = False
+    needs: Part = "counts"
+    least: float = 0
+    most: float = 1
+    higher_is_better: bool = True
+    # Bounds on the candidate's value less the baseline's.
+    paired: Callable[..., Bounds | None] | None = None
+    # Whether the value means nothing unless every declared class has rows, and how many of each its bounds need.
+    needs_every_class: bool = False
+    fewest: int = 1
+    # Whether it is measured only where a gate or --metric asks.
+    on_request: bool = False
+    # How many labels a row may have.
+    labels: Literal["one", "several", "any"] = "any"
+    # An option without which it cannot be had.
+    option: Literal["costs", "abstain"] | None = None
+    # Which rows count as right, if rows can be, and how many of a row's guesses that takes.
+    hit: Hit | None = is_right
+    depth: int = 0
+
+    @property
+    def title(self) -> str:
+        return self.wording.title or self.name.replace("_", " ").capitalize()
+
+    @property
+    def reads_scores(self) -> bool:
+        return self.needs != "counts"
+
+    def estimate(self, summary: Summary, *index: int) -> Estimate:
+        found = self.measure(summary, *index)
+        if found.bounds is not None and summary.traits not in self.bounded:
+            found = replace(found, bounds=None)
+        if found.value is not None and (self.reads_scores or "weights" in summary.traits):
+            found = replace(found, value=rounded(found.value))
+        return found
+
+    def drop(self, summary: Summary, *index: int) -> Estimate:
+        """How much worse the candidate is than the baseline."""
+        ours, theirs = self.estimate(summary, *index), self.estimate(summary.of_baseline, *index)
+        if ours.value is None or theirs.value is None:
+            return Estimate(None, ours.rows)
+        bounds = None
+        if self.paired and summary.traits | {"drop"} in self.bounded:
+            # Where higher is better, the drop is the change from candidate to baseline.
+            bounds = self.paired(summary.of_baseline if self.higher_is_better else summary, *index)
+        drop = (theirs.value - ours.value) * (1 if self.higher_is_better else -1)
+        return Estimate(drop, ours.rows, bounds, error=ours.error + theirs.error)
+
+    def fixed_and_broken(self, summary: Summary, *index: int) -> tuple[int, int] | None:
+        """Of all rows or of one class's: those that only the candidate gets right, and only the baseline."""
+        if self.hit is None or self.reads_scores:
+            return None
+        if not index:
+            return fixed_and_broken(summary.counts, self.hit)
+        counts, place = summary.of_class(*index)
+        return fixed_and_broken(counts, self.hit, counts.entries(place))

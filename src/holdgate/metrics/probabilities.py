@@ -1,0 +1,69 @@
+"""Log loss, the Brier score and the expected calibration error."""
+
+from dataclasses import dataclass
+from fractions import Fraction
+
+import numpy as np
+
+from holdgate.metrics.estimate import Estimate
+from holdgate.metrics.means import MeanCost, lower_mean
+from holdgate.summary.cells import Floats
+from holdgate.summary.losses import CALIBRATION_CELLS, MOST_LOG_LOSS, Losses
+from holdgate.summary.summary import Summary
+
+BINS = 10
+
+
+def _losses(summary: Summary) -> Losses:
+    assert summary.scores
+    assert summary.scores.losses
+    return summary.scores.losses
+
+
+def _mean_loss(summary: Summary, table: Floats, largest: float) -> Estimate:
+    rows, sums = table[:, table[0] > 0]
+    if not len(rows):
+        return Estimate(None, 0)
+    bounds = MeanCost(tuple(sums / rows), tuple(rows), largest)
+    return Estimate(Fraction(sums.sum() / rows.sum()), summary.counts.worth(), bounds)
+
+
+def log_loss(summary: Summary) -> Estimate:
+    return _mean_loss(summary, _losses(summary).log, MOST_LOG_LOSS)
+
+
+def brier(summary: Summary) -> Estimate:
+    return _mean_loss(summary, _losses(summary).squared, _losses(summary).most_squared)
+
+
+def calibration_cells(summary: Summary) -> tuple[Floats, Floats]:
+    """The rows, and the sum of their probabilities, by outcome, bin, and cell within the bin."""
+    rows, stated = _losses(summary).calibration.reshape(2, 2, BINS, CALIBRATION_CELLS // BINS)
+    return rows, stated
+
+
+@dataclass(frozen=True, eq=False)
+class _Calibration:
+    """`errors` has each cell's mean of outcome less probability, signed so that its bin's sum is positive."""
+
+    errors: Floats
+    rows: Floats
+
+    def low(self, alpha: float, scale: float = 1) -> float:
+        rows = self.rows * scale
+        # What chance alone adds to the bins' errors. For the upper bound, that bias is on the safe side.
+        noise = np.sqrt((rows * self.errors**2).sum(axis=(0, 2))).sum() / rows.sum()
+        return max(0.0, lower_mean(np.append(self.errors, -1), np.append(rows, 1), alpha) - float(noise))
+
+    def high(self, alpha: float, scale: float = 1) -> float:
+        return -lower_mean(np.append(-self.errors, -1), np.append(self.rows * scale, 1), alpha)
+
+
+def ece(summary: Summary) -> Estimate:
+    rows, stated = calibration_cells(summary)
+    if not rows.any():
+        return Estimate(None, 0)
+    residuals = rows * np.array([0, 1])[:, None, None] - stated
+    by_bin = residuals.sum(axis=(0, 2), keepdims=True)
+    errors = np.where(by_bin < -1e-9, -1, 1) * residuals / np.where(rows > 0, rows, 1)
+    return Estimate(Fraction(np.abs(by_bin).sum() / rows.sum()), summary.counts.worth(), _Calibration(errors, rows))

@@ -1,0 +1,83 @@
+"""From a batch of matched rows to the summary of its scores, whole and by slice."""
+
+from dataclasses import dataclass, replace
+
+import numpy as np
+from numpy.typing import NDArray
+
+from holdgate.columns.layout import Layout, Source
+from holdgate.rows.codes import Batch, slice_columns
+from holdgate.rows.schema import SCORES, SLICE_PREFIX, TRUTH, WEIGHT
+from holdgate.summary.cells import Floats, Mask
+from holdgate.summary.losses import Losses
+from holdgate.summary.multilabel import membership
+from holdgate.summary.ranking import PairedRanking, Ranking
+from holdgate.summary.scores import ScoreSummary, cells_for
+
+_Chosen = NDArray[np.intp] | slice
+
+
+@dataclass(frozen=True, eq=False)
+class _Scored:
+    """One model's scores, rows by `classes`. `holds` says of each of those which codes of `true` are of it."""
+
+    source: Source
+    classes: tuple[str, ...]
+    matrix: NDArray[np.floating]
+    holds: Mask
+    true: NDArray[np.integer]
+    weights: Floats | None
+
+    @staticmethod
+    def of(layout: Layout, source: Source, batch: Batch) -> "_Scored":
+        frame, classes = batch.frame, layout.scored(source)
+        if source.multilabel:
+            holds = membership(batch.classes, classes)
+        else:
+            holds = np.array(classes, object)[:, None] == np.array(batch.classes, object)
+        matrix = frame[SCORES[source.role]].to_numpy().reshape(frame.height, -1)
+        weights = frame[WEIGHT].to_numpy() if WEIGHT in frame.columns else None
+        return _Scored(source, classes, matrix, holds, frame[TRUTH].to_numpy(), weights)
+
+    def among(self, rows: _Chosen) -> "_Scored":
+        weights = None if self.weights is None else self.weights[rows]
+        return replace(self, matrix=self.matrix[rows], true=self.true[rows], weights=weights)
+
+    def of_class(self, name: str) -> tuple[Floats, Mask]:
+        place = self.classes.index(name)
+        return self.matrix[:, place].astype(np.float64, copy=False), self.holds[place].take(self.true)
+
+
+def score_subtotals(layout: Layout, batch: Batch) -> tuple[ScoreSummary, dict[tuple[str, str], ScoreSummary]]:
+    models = [_Scored.of(layout, source, batch) for source in layout.sources if source.keeps]
+    sliced = {}
+    for column in slice_columns(batch.frame):
+        codes = batch.frame[column].to_numpy()
+        order = codes.argsort(kind="stable")
+        values, starts = np.unique(codes[order], return_index=True)
+        for value, rows in zip(values.tolist(), np.split(order, starts[1:]), strict=True):
+            key = column.removeprefix(SLICE_PREFIX), batch.names_of(column)[value]
+            sliced[key] = _of_models(layout, *(model.among(rows) for model in models))
+    return _of_models(layout, *models), sliced
+
+
+def _of_models(layout: Layout, ours: _Scored, theirs: _Scored | None = None) -> ScoreSummary:
+    if theirs is None:
+        return _of_model(layout, ours)
+    shared = [name for name in ours.classes if name in theirs.classes] if layout.pairs_rankings else []
+    pairs = {name: PairedRanking.of(ours.of_class(name)[0], *theirs.of_class(name)) for name in shared}
+    return replace(_of_model(layout, ours), baseline=_of_model(layout, theirs), pairs=pairs)
+
+
+def _of_model(layout: Layout, model: _Scored) -> ScoreSummary:
+    keeps, classes, is_lone = model.source.keeps, model.classes, bool(model.source.lone_score)
+    rankings, losses = {}, None
+    if "ranking" in keeps:
+        rankings = {name: Ranking.of(*model.of_class(name), model.weights, cells_for(len(classes))) for name in classes}
+    if "probabilities" in keeps and is_lone:
+        losses = Losses.of_one(*model.of_class(classes[0]), model.weights)
+    elif "probabilities" in keeps:
+        positive = classes.index(layout.outcomes[1]) if set(layout.outcomes) == set(classes) else -1 % len(classes)
+        true = model.holds.argmax(axis=0).take(model.true)
+        losses = Losses.of_all(model.matrix.astype(np.float64), true, positive, model.weights)
+    return ScoreSummary(rankings, losses, layout.outcomes[0] if is_lone else None)

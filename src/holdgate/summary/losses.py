@@ -1,0 +1,78 @@
+"""What probabilities lost on each row, and how often they came true, in equal cells that add up across batches."""
+
+import math
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import numpy as np
+from numpy.typing import NDArray
+
+from holdgate.summary.cells import Floats
+
+# Unclipped, log loss has no bound.
+LEAST_PROBABILITY = 1e-6
+MOST_LOG_LOSS = -math.log(LEAST_PROBABILITY)
+CALIBRATION_CELLS = 100
+_LOSS_CELLS = 1_024
+
+
+@dataclass(frozen=True, eq=False)
+class Losses:
+    """Each table has two lines: the rows of each cell, and the sum of their values."""
+
+    log: Floats
+    squared: Floats
+    most_squared: float
+    # The cells of the rows in which a stated probability did not come true, and then of those in which it did.
+    calibration: Floats
+
+    @staticmethod
+    def of_one(probability: Floats, is_positive: NDArray[np.bool_], weights: Floats | None) -> "Losses":
+        """From the probability of one of two classes."""
+        of_truth = np.where(is_positive, probability, 1 - probability)
+        return Losses._of(of_truth, np.square(1 - of_truth), 1, probability, is_positive, weights)
+
+    @staticmethod
+    def of_all(matrix: Floats, true: NDArray[np.intp], positive: int, weights: Floats | None) -> "Losses":
+        """From a probability for each class. With more than two, calibration is that of the top one."""
+        # Rounding may leave a row a little over 1, which must not count in the model's favour.
+        matrix = matrix / np.maximum(1, matrix.sum(axis=1, keepdims=True))
+        rows = np.arange(len(matrix))
+        of_truth = matrix[rows, true]
+        squared = np.maximum(0, np.einsum("ij,ij->i", matrix, matrix) - of_truth**2) + (1 - of_truth) ** 2
+        if matrix.shape[1] == 2:
+            return Losses._of(of_truth, squared / 2, 1, matrix[:, positive], true == positive, weights)
+        top = matrix.argmax(axis=1)
+        return Losses._of(of_truth, squared, 2, matrix[rows, top], top == true, weights)
+
+    @staticmethod
+    def _of(
+        of_truth: Floats,
+        squared: Floats,
+        most_squared: float,
+        stated: Floats,
+        came_true: NDArray[np.bool_],
+        weights: Floats | None,
+    ) -> "Losses":
+        def cells(values: Floats, most: float, size: int) -> NDArray[np.intp]:
+            return np.clip(values * (size / most), 0, size - 1).astype(np.intp)
+
+        def table(places: NDArray[np.intp], values: Floats, size: int) -> Floats:
+            weighed = values if weights is None else values * weights
+            return np.array([np.bincount(places, weights, size), np.bincount(places, weighed, size)], float)
+
+        log = -np.log(np.maximum(of_truth, LEAST_PROBABILITY))
+        by_outcome = cells(stated, 1, CALIBRATION_CELLS) + CALIBRATION_CELLS * came_true
+        return Losses(
+            table(cells(log, MOST_LOG_LOSS, _LOSS_CELLS), log, _LOSS_CELLS),
+            table(cells(squared, most_squared, _LOSS_CELLS), squared, _LOSS_CELLS),
+            most_squared,
+            table(by_outcome, stated, 2 * CALIBRATION_CELLS),
+        )
+
+    @staticmethod
+    def total(parts: Sequence["Losses"]) -> "Losses":
+        log, squared, calibration = (
+            np.sum([getattr(part, name) for part in parts], axis=0) for name in ("log", "squared", "calibration")
+        )
+        return Losses(log, squared, parts[0].most_squared, calibration)

@@ -1,0 +1,83 @@
+"""Counts for each label, from counts whose classes are sets of labels."""
+
+from dataclasses import dataclass, replace
+from functools import cached_property
+
+import numpy as np
+
+from holdgate.config.label_sets import labels_in
+from holdgate.summary.cells import Floats, Integers, Mask
+from holdgate.summary.confusion import Counts
+
+_CELLS_AT_ONCE = 2_000_000
+
+
+def membership(sets: tuple[str, ...], labels: tuple[str, ...]) -> Mask:
+    """Labels by sets: which sets hold each label."""
+    places, holds = {label: place for place, label in enumerate(labels)}, np.zeros((len(labels), len(sets)), np.bool_)
+    for place, name in enumerate(sets):
+        holds[[places[label] for label in labels_in(name) if label in places], place] = True
+    return holds
+
+
+@dataclass(frozen=True, eq=False)
+class LabelCounts:
+    """It has what `Counts` has for each class, with a label for a class."""
+
+    sets: Counts
+    classes: tuple[str, ...]
+    declared: int
+
+    @cached_property
+    def _holds(self) -> Mask:
+        return membership(self.sets.classes, self.classes)
+
+    @cached_property
+    def binary(self) -> list[Counts]:
+        """For each label, the rows as two classes, of which the second is having it."""
+        sets, found = self.sets, []
+        for label, holds in zip(self.classes, self._holds.view(np.uint8), strict=True):
+            keys = {"true": holds[sets.true], "predicted": holds[sets.predicted]}
+            keys |= {} if sets.baseline is None else {"baseline": holds[sets.baseline]}
+            keys |= {} if sets.group is None else {"group": sets.group}
+            found.append(Counts.of(("", label), keys, (), sets.count, sets.weights))
+        return found
+
+    @property
+    def rows(self) -> int:
+        return self.sets.rows
+
+    @cached_property
+    def support(self) -> Integers:
+        return np.array([counts.support[1] for counts in self.binary])
+
+    @cached_property
+    def called(self) -> Integers:
+        return np.array([counts.called[1] for counts in self.binary])
+
+    @cached_property
+    def correct(self) -> Integers:
+        return np.array([counts.correct[1] for counts in self.binary])
+
+    @cached_property
+    def averaged(self) -> Mask:
+        return np.asarray(self.support > 0 if self.sets.is_slice else self.support + self.called > 0)
+
+    @cached_property
+    def listed(self) -> list[int]:
+        return np.flatnonzero(self.averaged | (np.arange(len(self.classes)) < self.declared)).tolist()
+
+    @cached_property
+    def weighed(self) -> "LabelCounts":
+        return self if self.sets.weights is None else replace(self, sets=self.sets.weighed)
+
+    @cached_property
+    def products(self) -> Floats:
+        """The sum of xxᵀ over rows, where x says of each label whether it was found, and then whether it was wrong."""
+        sets, step = self.sets, max(1, _CELLS_AT_ONCE // len(self.classes))
+        total = np.zeros((2 * len(self.classes),) * 2)
+        for part in (slice(start, start + step) for start in range(0, len(sets.count), step)):
+            true, predicted = self._holds[:, sets.true[part]], self._holds[:, sets.predicted[part]]
+            marks = np.vstack([true & predicted, true ^ predicted]).astype(float)
+            total += (marks * sets.count[part]) @ marks.T
+        return total

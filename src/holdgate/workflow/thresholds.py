@@ -1,0 +1,69 @@
+"""A threshold's rule is resolved here, on validation, and nowhere else."""
+
+from dataclasses import replace
+
+from holdgate.columns.layout import Role, Source
+from holdgate.config.thresholds import RULES, Threshold, rule_of
+from holdgate.errors import InputError
+from holdgate.gates.judging import DEFAULT_CONFIDENCE
+from holdgate.metrics import operating_point
+from holdgate.metrics.ranking import ranking_of
+from holdgate.phrases import counted, named
+from holdgate.rows.reading import Reader, stream_rows
+from holdgate.summary.summary import Summary
+from holdgate.workflow.submission import Submission
+
+_MORE = "Add validation rows of it"
+
+
+def with_threshold_picked(submission: Submission, reader: Reader) -> Submission:
+    """A baseline gets a threshold of its own by the same rule, since the candidate's could cripple it."""
+    assert submission.split == "validation"
+    layout = submission.layout
+
+    def ranked(source: Source) -> Source:
+        return replace(source, keeps=source.keeps | {"ranking"}) if source.awaits_threshold else source
+
+    layout = replace(layout, sources=tuple(map(ranked, layout.sources)))
+    _, summary, _ = stream_rows(replace(layout, pairs_rankings=False), reader, with_mistakes=False)
+    picked: dict[Role, Threshold | None] = {}
+    for source in (source for source in layout.sources if source.awaits_threshold):
+        model = summary.of_baseline if source.role == "baseline" else summary
+        labels = source.scores.classes if source.multilabel and source.scores else layout.outcomes[1:]
+        each = {label: _picked(submission, source, model, label) for label in labels}
+        picked[source.role] = each if source.multilabel else each[labels[0]]
+    # The candidate's ranking is kept for the curves, on which the report shows the point that was picked.
+    return replace(submission, layout=replace(layout, sources=(layout.sources[0], *submission.layout.sources[1:]))).at(
+        picked
+    )
+
+
+def _picked(submission: Submission, source: Source, summary: Summary, label: str) -> float:
+    params, home, rule = submission.params, submission.home, rule_of(submission.params.threshold)
+    assert rule is not None
+    (kind, target), classes = rule, summary.by_class.classes
+    alpha = (1 - (params.evidence.confidence or DEFAULT_CONFIDENCE)) / params.ledger.budget
+    # Of the test set, only the number of its rows is used. Outside a project it is taken to be as large.
+    ratio = home.sealed.rows / summary.counts.rows if home else 1
+    stated = (
+        f"{source.table.name}: no threshold is likely to show a {kind} of {target:g} for {named(label)} on the test set"
+    )
+    if label not in classes or (ranking := ranking_of(summary, classes.index(label))) is None:
+        raise InputError(f"{stated}, since validation lacks rows of it, or of any other. Add them.")
+    counts, index = summary.of_class(classes.index(label))
+    units = (1.0, 1.0) if counts.weights is None else (counts.heaviest(index), counts.heaviest(index, of_others=True))
+    if kind == RULES[0]:
+        found = operating_point.for_recall(ranking, target, ratio, alpha, units[0])
+        has = counted(int(ranking.positives.sum() / units[0] + 1e-6), "row") + "' worth of weight" * (
+            counts.weights is not None
+        )
+        needed = operating_point.positives_needed(target, ratio, alpha)
+        fix = f"Validation has {has} of it, and needs about {needed:,}. {_MORE}."
+    else:
+        found = operating_point.for_precision(ranking, target, ratio, alpha, units)
+        fix = f"Too few rows at the top of the scores are right. {_MORE}, or improve the model."
+    if found is None:
+        raise InputError(f"{stated}. {fix}")
+    if found == float("-inf"):
+        raise InputError(f"{stated}, since too many of its rows have a score of minus infinity. Write finite scores.")
+    return found
