@@ -177,7 +177,7 @@ def spilled():
     report("100 million rows in two shuffled files", once(holdgate(*apart(100_000_000))))
 
 
-def main(folder, *chosen):
+def enter(folder):
     shutil.copytree(HERE.parent / "schemas", Path(folder, "schemas"), dirs_exist_ok=True)
     os.chdir(folder)
     # As in any installed package, the source is compiled once and not on every run.
@@ -185,6 +185,10 @@ def main(folder, *chosen):
     os.environ |= {f"GIT_{who}_{what}": "benchmark" for who in ("AUTHOR", "COMMITTER") for what in ("NAME", "EMAIL")}
     Path("params.yaml").write_text(PARAMS)
     print("| Work | Time | Memory | Against |\n|---|---|---|---|")
+
+
+def main(folder, *chosen):
+    enter(folder)
     for work in (release, nearby, small, rows, joined, scores, large, spilled):
         if work.__name__ in chosen or not chosen:
             work()

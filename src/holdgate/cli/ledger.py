@@ -1,5 +1,6 @@
 """`holdgate ledger` and the commands under it."""
 
+from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 
 import typer
@@ -26,8 +27,6 @@ def history(
     as_json: o.Json = False,
 ) -> None:
     """Show every look at the test set, or record an exception."""
-    from holdgate.reports.history import history_json
-
     if context.invoked_subcommand:
         context.obj = params
         return
@@ -36,26 +35,26 @@ def history(
         raise Refusal(
             "The ledger is in this clone only, so its looks would be lost with it. Set `ledger.remote: origin`."
         )
-    found = ledger.history(ledger.branch.read())
-    if as_json:
-        show(history_json(found, ledger.branch.remote))
-    else:
-        _show(ledger, found)
+    _show(ledger, ledger.history(ledger.branch.read()), as_json=as_json)
 
 
 @app.command("show")
 def show_look(
     context: typer.Context,
-    look: Annotated[str | None, o.argument("[LOOK]", "The start of its id; by default, the last.")] = None,
+    look: Annotated[str | None, o.argument("[LOOK]", "Its name, or the start of its id; by default, the last.")] = None,
+    out: Annotated[Path | None, o.option("--out", "DIR", "Write its evidence page and model card here.")] = None,
     params: o.ParamsFile = None,
     as_json: o.Json = False,
 ) -> None:
-    """Show the report of one look. With the identity, also what its seal withheld."""
-    from holdgate.reports.terminal import sheet
-    from holdgate.workflow import ledger as looks
+    """Show one look from the ledger alone. With the identity, also what its seal withheld."""
+    from holdgate.reports.terminal import joined, sheet
+    from holdgate.workflow import show as showing
 
-    result = looks.show_look(_opened(context, params)[1], look)
-    show(result.to_json() if as_json else sheet(result))
+    dossier, result = showing.show_look(_opened(context, params)[1], look, out)
+    record = [Text(f"{name}: {text}") for name, text in dossier.record().rows]
+    revoked = [Text(printable(f"{word}  {text}"), "bold red") for word, text in dossier.standing() if word == "REVOKED"]
+    written = [Text(printable(f"Wrote {out / showing.EVIDENCE} and {out / showing.CARD}"))] if out else []
+    show(result.to_json() if as_json else joined([revoked, [sheet(result)], record, written]))
 
 
 @app.command()
@@ -104,6 +103,21 @@ def open_labels(context: typer.Context, reason: o.Reason, params: o.ParamsFile =
 
 
 @app.command()
+def revoke(
+    context: typer.Context,
+    model: Annotated[str, o.argument("MODEL", "The model's file or folder, or the start of its hash.")],
+    reason: o.Reason,
+    params: o.ParamsFile = None,
+) -> None:
+    """Withdraw a model for good, so that `verify` refuses it."""
+    from holdgate.workflow import ledger as overrides
+
+    _, ledger = _opened(context, params)
+    closing = "Revoked. `holdgate verify` now refuses it, but a signed verdict cannot know: withdraw that too."
+    _show(ledger, overrides.revoke(ledger, model, reason), closing)
+
+
+@app.command()
 def restore(context: typer.Context, reason: o.Reason, params: o.ParamsFile = None) -> None:
     """Put back what this clone has seen, after the branch was rewound or deleted."""
     from holdgate.workflow import ledger as overrides
@@ -119,7 +133,9 @@ def _opened(context: typer.Context, file: o.ParamsFile) -> tuple["Params", "Ledg
     return params, open_ledger(params)
 
 
-def _show(ledger: "Ledger", found: "History", closing: str = "") -> None:
-    from holdgate.reports.history import history_sheet
+def _show(ledger: "Ledger", found: "History", closing: str = "", *, as_json: bool = False) -> None:
+    from holdgate.reports.history import history_json, history_sheet
+    from holdgate.workflow.show import read_headlines
 
-    show(history_sheet(found, ledger.branch.remote) + Text(f"\n\n{closing}" if closing else ""))
+    parts = found, ledger.branch.remote, read_headlines(ledger.branch.known_here(), found)
+    show(history_json(*parts) if as_json else history_sheet(*parts) + Text(f"\n\n{closing}" if closing else ""))

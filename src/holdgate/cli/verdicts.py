@@ -1,7 +1,7 @@
 """The commands that exit by a verdict: check, release, gate and verify."""
 
 import os
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from contextlib import suppress
 from itertools import pairwise
 from pathlib import Path
@@ -17,6 +17,7 @@ from holdgate.errors import InputError
 if TYPE_CHECKING:
     from holdgate.config.params import Params
     from holdgate.reports.result import Result
+    from holdgate.workflow.preparation import Prepared
 
 
 @o.with_inputs()
@@ -47,6 +48,8 @@ def release(
     params: o.ParamsFile = None,
     validation: Annotated[Path | None, o.option("--validation", "REPORT", "This model's passed validation.")] = None,
     ask: Annotated[bool, typer.Option("--ask", help="A new look needs a yes, or HOLDGATE_RELEASE=1.")] = False,
+    name: Annotated[str | None, o.option("--name", "TEXT", "What to call it on the ledger; in CI, the tag.")] = None,
+    dry_run: Annotated[bool, typer.Option("--dry-run", help="Say what it would cost, and write nothing.")] = False,
     scheduler: o.Scheduler = None,
     out: o.Out = None,
     as_json: o.Json = False,
@@ -56,15 +59,19 @@ def release(
     """Record a look in the ledger, then judge predictions on the test set."""
     from holdgate.rows.reading import Reader
     from holdgate.workflow import release as releasing
+    from holdgate.workflow.occasion import find_occasion
+    from holdgate.workflow.preparation import prepare
 
     if out and validation and out.resolve() in (validation.resolve(), validation.resolve().parent):
         raise InputError(f"--out {out} would replace the validation report. Name another folder.")
-    stated = _begin(params, out, inputs)
+    stated, occasion = _begin(params, None if dry_run else out, inputs), find_occasion(name)
     if secret(SIGNING_KEY) and not (out and stated.model):
         raise InputError(f"{SIGNING_KEY} is set, and a signed verdict needs --model and --out. Give both.")
     with progress_line() as progress:
-        reader = Reader(scheduler=scheduler, progress=progress)
-        result = releasing.release(stated, predictions, validation, reader, confirm_look if ask else None)
+        prepared = prepare(stated, predictions, validation, Reader(scheduler=scheduler, progress=progress), dry=dry_run)
+    if dry_run:
+        return _preview(prepared, as_json=as_json)
+    result = releasing.release(prepared, occasion, confirm_look if ask else None)
     return _finish(result, out, as_json=as_json, exit_zero=exit_zero)
 
 
@@ -119,7 +126,7 @@ def clear_after_misuse(arguments: Sequence[str]) -> None:
     """A mistyped flag stops a command before it starts, and must leave no earlier PASS in --out either."""
     words = [word for argument in arguments for word in argument.split("=", 1)]
     for flag, folder in pairwise(words):
-        if flag == "--out" and words[0] in ("check", "release"):
+        if flag == "--out" and words[0] in ("check", "release") and "--dry-run" not in words:
             from holdgate.reports.result import clear_reports
 
             with suppress(InputError):
@@ -135,12 +142,27 @@ def _begin(file: Path | None, out: Path | None, flags: Mapping[str, Any]) -> "Pa
     return overridden(find_params(file), o.given(flags))
 
 
+def _preview(prepared: "Prepared", *, as_json: bool) -> int:
+    from holdgate.reports.markdown import bullets
+    from holdgate.reports.preview import preview_sheet
+    from holdgate.workflow.preview import preview
+
+    found = preview(prepared)
+    _summarise_job(lambda: bullets(preview_sheet(found).plain.splitlines()))
+    show(found.model_dump_json(indent=1) + "\n" if as_json else preview_sheet(found))
+    return 0
+
+
+def _summarise_job(markdown: Callable[[], str]) -> None:
+    if summary := os.environ.get("GITHUB_STEP_SUMMARY"):
+        with Path(summary).open("a", encoding="utf-8") as file:
+            file.write(markdown() + "\n")
+
+
 def _finish(result: "Result", out: Path | None, *, as_json: bool, exit_zero: bool) -> int:
     from holdgate.reports.terminal import sheet
 
-    if summary := os.environ.get("GITHUB_STEP_SUMMARY"):
-        with Path(summary).open("a", encoding="utf-8") as file:
-            file.write(result.to_markdown() + "\n")
+    _summarise_job(result.to_markdown)
     if out:
         result.save(out)
     show(result.to_json() if as_json else sheet(result).append(f"\n\nReport: {out / 'report.html'}" if out else ""))

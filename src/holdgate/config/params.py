@@ -23,6 +23,8 @@ class Params(Rules, Inputs):
     data: Data = Field(default_factory=Data)
     split: Splitting = Field(default_factory=Splitting)
     ledger: LedgerSettings = Field(default_factory=LedgerSettings)
+    # For the evidence page and the model card.
+    intended_use: Nullable[Annotated[str, Field(max_length=20_000)]] = None
     file: Path | None = None
     # About keys of that file which look meant for Holdgate, and are not read.
     warnings: tuple[str, ...] = ()

@@ -9,8 +9,10 @@ import numpy as np
 import polars as pl
 from numpy.typing import NDArray
 
+from holdgate.config.params import Params
+from holdgate.files.folders import valid_text
 from holdgate.files.options import ReadOptions
-from holdgate.files.seal import FEATURES, ID
+from holdgate.files.seal import ID
 from holdgate.files.table import Table, open_table
 
 # The name of the column of labels, which is that of no feature.
@@ -43,7 +45,7 @@ def opaque_ids(hashes: NDArray[np.uint64]) -> pl.Series:
 
 @dataclass(frozen=True)
 class StandIns(Table):
-    """The sealed features, with the classes in turn in place of their labels.
+    """Test features, with the classes in turn in place of their labels.
 
     All that comes before a look reads this, so no error, refusal or temporary file can depend on a true label.
     """
@@ -51,19 +53,24 @@ class StandIns(Table):
     classes: tuple[str, ...] = ()
 
     @staticmethod
-    def of(folder: Path, classes: Sequence[str]) -> "StandIns":
-        table = open_table(folder / FEATURES, ReadOptions())
+    def of(features: Path, classes: Sequence[str], name: object) -> "StandIns":
+        table = open_table(features, ReadOptions())
         head = table.head.with_columns(_in_turn(classes, 0, table.head.height))
-        name = table.name.removesuffix(FEATURES)[:-1]
-        return StandIns(name, table.parts, table.options, head, decimal_comma=False, classes=tuple(classes))
+        return StandIns(valid_text(name), table.parts, table.options, head, decimal_comma=False, classes=tuple(classes))
 
     def part_batches(
         self, part: Path | pl.DataFrame, columns: Sequence[str], numbers: Collection[str] = ()
     ) -> Iterator[pl.DataFrame]:
         start = 0
-        for batch in super().part_batches(part, list({ID, *columns} - {SEALED}), numbers):
+        for batch in super().part_batches(
+            part, [name for name in columns if name != SEALED] or self.head.columns[:1], numbers
+        ):
             yield batch.with_columns(_in_turn(self.classes, start, batch.height))[list(columns)]
             start += batch.height
+
+
+def with_stand_ins(params: Params) -> Params:
+    return params.model_copy(update={"data": params.data.model_copy(update={"label": SEALED})})
 
 
 def _in_turn(classes: Sequence[str], start: int, rows: int) -> pl.Series:

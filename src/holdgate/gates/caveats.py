@@ -19,12 +19,8 @@ def caveats_about(
     *,
     needs_bounds: bool,
 ) -> Iterator[Caveat]:
-    gates, whole = protocol.gates, summary.by_class
-    if not protocol.baseline and (
-        skipped := [name for name, gate in gates.items() if "max_drop" in gate.kinds_of_limit()]
-    ):
-        yield caveat("skipped_gate", f"max_drop was skipped for {listed(skipped)}, because `baseline` is none.")
-    of_classes = [name for name in gates if metrics[name].per_class or metrics[name].needs_every_class]
+    yield from protocol_caveats(protocol, metrics, needs_bounds=needs_bounds)
+    gates, whole, of_classes = protocol.gates, summary.by_class, _of_classes(metrics)
     for column, parts in slices.items():
         if names := [name for name in of_classes if column in gates[name].slices]:
             yield from _lacking(
@@ -33,12 +29,25 @@ def caveats_about(
                 parts,
                 [whole.classes[index] for index in whole.listed if index < whole.declared or whole.support[index]],
             )
+
+
+def protocol_caveats(protocol: Protocol, metrics: Mapping[str, Metric], *, needs_bounds: bool) -> Iterator[Caveat]:
+    """Those that are known without a row. `metrics` are the gated ones."""
+    gates, of_classes = protocol.gates, _of_classes(metrics)
+    if not protocol.baseline and (
+        skipped := [name for name, gate in gates.items() if "max_drop" in gate.kinds_of_limit()]
+    ):
+        yield caveat("skipped_gate", f"max_drop was skipped for {listed(skipped)}, because `baseline` is none.")
     if needs_bounds and not protocol.classes and any(gates[name].limits() or gates[name].slices for name in of_classes):
         yield caveat(
             "undeclared_classes",
             "The classes are not declared, so one that is too rare to be among these rows would go unjudged, which "
             "no bound allows for. List them under `classes`.",
         )
+
+
+def _of_classes(metrics: Mapping[str, Metric]) -> list[str]:
+    return [name for name, metric in metrics.items() if metric.per_class or metric.needs_every_class]
 
 
 def _lacking(metrics: list[str], column: str, parts: Mapping[str, Summary], classes: list[str]) -> Iterator[Caveat]:

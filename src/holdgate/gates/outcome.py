@@ -142,7 +142,7 @@ class InputFile(Part):
 
 
 class Note(Part):
-    """A grant, a waiver or an opening, as the ledger has it."""
+    """An exception, such as a grant or a waiver, as the ledger has it."""
 
     kind: str
     who: str
@@ -150,6 +150,7 @@ class Note(Part):
     reason: str
     looks: int | None = None
     look: str | None = None
+    model: str | None = None
 
 
 class Looks(Part):

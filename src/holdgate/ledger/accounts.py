@@ -7,8 +7,8 @@ from typing import TypeVar
 from holdgate.errors import Refusal
 from holdgate.files.seal import parse_seal
 from holdgate.ledger.authority import fingerprint_of
-from holdgate.ledger.events import Entry, Event, Grant, Look, Opening, Replay, Scored, Sighting, Waiver
-from holdgate.phrases import quoted
+from holdgate.ledger.events import Entry, Event, Grant, Look, Opening, Replay, Revocation, Scored, Sighting, Waiver
+from holdgate.phrases import quoted, shortened
 
 E = TypeVar("E", bound=Entry)
 
@@ -88,6 +88,21 @@ class History:
     def looks_at(self, model: str) -> list[Look]:
         tied = {event.look for event in self.of_kind(Replay) if event.model == model}
         return [look for look in self.of_kind(Look) if look.model == model or look.id in tied]
+
+    def names_of(self, look: Look) -> list[str]:
+        replays = [event for event in self.of_kind(Replay) if event.look == look.id]
+        return list(dict.fromkeys(filter(None, [look.name, *(replay.name for replay in replays)])))
+
+    def revocation_of(self, model: str | None) -> Revocation | None:
+        """In any project: the bytes are the same."""
+        return next((one for one in self.all_events if isinstance(one, Revocation) and one.model == model), None)
+
+    def refuse_revoked(self, model: str | None) -> None:
+        if event := self.revocation_of(model):
+            raise Refusal(
+                f"This model (sha256 {event.model[:12]}) was revoked by {shortened(event.author)} on "
+                f"{event.when[:10]}: {shortened(event.reason, 500)}. That is for good; release another."
+            )
 
     def is_released(self, look: Look) -> bool:
         result = self.result_of(look)

@@ -40,7 +40,7 @@ class Entry(BaseModel):
     signatures: dict[str, str] = Field(default_factory=dict, exclude_if=lambda signatures: not signatures)
 
     @property
-    def name(self) -> str:
+    def author(self) -> str:
         """`who` without the e-mail address."""
         return self.who.partition(" <")[0]
 
@@ -56,7 +56,7 @@ class Sighting(Entry):
     # The files that hold samples of row hashes: first of the test set, then of all splits.
     samples: dict[str, list[str]]
     # The text of seal.json, if the test set is sealed.
-    seal: str | None = Field(default=None, exclude_if=lambda seal: seal is None)
+    seal: _Optional = None
 
 
 class Look(Sighting):
@@ -78,6 +78,10 @@ class Look(Sighting):
     baseline_scores: _Optional = None
     # A digest of the rows' weights, groups and gated slices, if there are any.
     conditions: _Optional = None
+    # What the team calls this release, the address of the CI run that made it, and the file of what stood behind it.
+    name: _Optional = None
+    run: _Optional = None
+    evidence: _Optional = None
 
     @property
     def judged_by(self) -> Protocol:
@@ -96,7 +100,7 @@ class Scored(Entry):
     verdict: str
     report: str
     # The file that holds the whole report under age, where `report` shows only that it did not pass.
-    withheld: str | None = Field(default=None, exclude_if=lambda name: name is None)
+    withheld: _Optional = None
 
 
 class Replay(Entry):
@@ -104,6 +108,8 @@ class Replay(Entry):
     look: str
     model: str
     caveats: list[Caveat] = Field(default_factory=list)
+    name: _Optional = None
+    run: _Optional = None
 
 
 class Grant(Entry):
@@ -124,7 +130,15 @@ class Restoration(Entry):
     reason: str
 
 
-Event = Look | Opening | Scored | Replay | Grant | Waiver | Restoration
+class Revocation(Entry):
+    kind: Literal["revoke"] = "revoke"
+    model: str
+    reason: str
+
+
+# The exceptions to the discipline, each of which has a reason.
+Reasoned = Opening | Grant | Waiver | Restoration | Revocation
+Event = Look | Scored | Replay | Reasoned
 _EVENT: TypeAdapter[Event] = TypeAdapter(
     Annotated[Event, Field(discriminator="kind")], config=ConfigDict(defer_build=True)
 )

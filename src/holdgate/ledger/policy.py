@@ -44,6 +44,7 @@ class Repeat:
 
 
 def decide(history: History, attempt: Attempt, standing: Standing, stated_budget: int) -> NewLook | Repeat:
+    history.refuse_revoked(attempt.model)
     if look := earlier_look(history, attempt):
         return _repeat(history, attempt, look)
     _refuse_shopping(history, attempt, standing.account)
@@ -148,7 +149,7 @@ def _no_budget(history: History, attempt: Attempt, standing: Standing, cost: int
     latest = account.sightings[-1]
     lines = [
         f"The test set has no look left for this candidate: {account.used:,} of {account.budget:,} used, the last "
-        f"by {latest.name} on {latest.when[:10]}. Nothing was scored."
+        f"by {latest.author} on {latest.when[:10]}. Nothing was scored."
     ]
     if cost > 1:
         lines.append(

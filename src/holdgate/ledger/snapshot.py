@@ -69,7 +69,7 @@ class Snapshot:
 
 
 def stored_name(content: bytes, kind: str) -> str:
-    return f"{kind}-{hashlib.sha256(content).hexdigest()[:32]}.{'json' if kind == 'report' else 'bin'}"
+    return f"{kind}-{hashlib.sha256(content).hexdigest()[:32]}.{'json' if kind in ('report', 'evidence') else 'bin'}"
 
 
 def stored_file(content: bytes, kind: str) -> tuple[str, bytes]:

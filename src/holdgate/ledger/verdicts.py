@@ -43,15 +43,9 @@ def caveats_of(history: History, look: Look, model: str | None) -> list[Caveat]:
         found.append(caveat("tied_by_replay", text))
         ties = [tie for tie in history.of_kind(Replay) if (tie.look, tie.model) == (look.id, model)]
         found += [one for tie in ties for one in tie.caveats if one not in found]
-    for other, verdict in _other_misses(history, look, model) if model else ():
-        where = "" if other.project == look.project else f" in the project {quoted(other.project)}"
-        text = (
-            f"The same model has {verdict} from look {other.id[:8]}{where}, on {counted(other.rows, 'row')} "
-            f"({other.when[:10]})."
-        )
-        found.append(caveat("other_verdict", text))
+    found += other_verdicts(history, look, model)
     if waiver := history.waiver_of(look):
-        found.append(caveat("waived", f"It did not pass, and ships under a waiver by {waiver.name}."))
+        found.append(caveat("waived", f"It did not pass, and ships under a waiver by {waiver.author}."))
     return found
 
 
@@ -60,12 +54,19 @@ def _makes_up_for(later: Look, earlier: Look) -> bool:
     return is_as_sealed and later.rows >= earlier.rows and not loosenings(earlier.judged_by, later.judged_by)
 
 
-def _other_misses(history: History, look: Look, model: str) -> Iterator[tuple[Look, str]]:
+def other_verdicts(history: History, look: Look | None, model: str | None) -> Iterator[Caveat]:
+    """For each other look at these bytes, in any project, that was no PASS."""
     for project in history.projects():
-        for other in project.looks_at(model):
+        for other in project.looks_at(model) if model else ():
             result = project.result_of(other)
             if other != look and not (result and result.verdict == "PASS"):
-                yield other, f"the verdict {result.verdict}" if result else "no result"
+                verdict = f"the verdict {result.verdict}" if result else "no result"
+                where = "" if other.project == history.project else f" in the project {quoted(other.project)}"
+                yield caveat(
+                    "other_verdict",
+                    f"The same model has {verdict} from look {other.id[:8]}{where}, on {counted(other.rows, 'row')} "
+                    f"({other.when[:10]}).",
+                )
 
 
 def _from_warnings(look: Look) -> Iterator[Caveat]:

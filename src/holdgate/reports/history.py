@@ -1,26 +1,52 @@
 """The ledger as a history, for people and for programs."""
 
+from collections.abc import Mapping
+
 from pydantic_core import to_json
 from rich.text import Text
 
+from holdgate.gates.outcome import Outcome
 from holdgate.ledger.accounts import History
-from holdgate.ledger.events import Grant, Look, Opening, Replay, Restoration, Scored, Waiver
+from holdgate.ledger.events import Grant, Look, Opening, Reasoned, Replay, Revocation, Scored, Waiver
 from holdgate.ledger.verdicts import caveats_of
-from holdgate.phrases import counted, listed, printable, shortened
+from holdgate.phrases import counted, figure, listed, printable, shortened
 from holdgate.reports.outline import Grid, looks_used, whereabouts
 from holdgate.reports.terminal import grid_lines, joined
 
+# By look: the values that say most about it.
+Headlines = Mapping[str, Mapping[str, float | None]]
+_HEADLINE_METRICS = 3
 
-def history_json(history: History, remote: str | None) -> str:
+
+def headline_metrics(outcome: Outcome) -> dict[str, float | None]:
+    """The gated metrics of all rows, and then the first that a report lists."""
+    gated = [name for name in outcome.rules.get("gates", {}) if name in outcome.metrics]
+    names = list(dict.fromkeys([*gated, *list(outcome.metrics)[:2]]))[:_HEADLINE_METRICS]
+    return {name: outcome.metrics[name].value for name in names}
+
+
+def history_json(history: History, remote: str | None, headlines: Headlines) -> str:
     test_sets = [
         {"fingerprint": account.fingerprint, "budget": account.budget, "used": account.used, "left": account.left}
         for account in history.accounts.values()
     ]
-    document = {"format": 1, "project": history.project, "remote": remote, "test_sets": test_sets}
+    looks = [
+        {
+            "look": look.id,
+            "names": history.names_of(look),
+            "run": look.run,
+            "model": look.model,
+            "verdict": (result := history.result_of(look)) and result.verdict,
+            "revoked": history.revocation_of(look.model) is not None,
+            "metrics": headlines.get(look.id, {}),
+        }
+        for look in history.of_kind(Look)
+    ]
+    document = {"format": 1, "project": history.project, "remote": remote, "test_sets": test_sets, "looks": looks}
     return to_json(document | {"events": history.events}, indent=1).decode() + "\n"
 
 
-def history_sheet(history: History, remote: str | None) -> Text:
+def history_sheet(history: History, remote: str | None, headlines: Headlines) -> Text:
     budgets = [
         f"Test set {account.fingerprint[:8]}: {looks_used(account.used, account.budget)}."
         for account in history.accounts.values()
@@ -29,29 +55,48 @@ def history_sheet(history: History, remote: str | None) -> Text:
     lines = [title, *(budgets or ["No looks yet."])]
     if others := sorted({event.project for event in history.all_events} - {history.project}):
         lines.append(f"Other projects in this ledger, shown from their own folders: {listed(others)}.")
-    rows = [
-        [event.when[:16].replace("T", " "), shortened(event.name), (event.commit or "-")[:8], _deed(history, event)]
-        for event in history.events
-        if not isinstance(event, Scored)
-    ]
-    grid = Grid("", ["When (UTC)", "Who", "Commit", "What"], rows, words=4, starts_with_names=False)
-    return joined([[Text(line) for line in lines], grid_lines(grid, titled=False)])
+    return joined([[Text(line) for line in lines], grid_lines(history_grid(history, headlines), titled=False)])
 
 
-def _deed(history: History, event: Look | Opening | Replay | Grant | Waiver | Restoration) -> str:
-    if isinstance(event, Look):
-        result = history.result_of(event)
-        verdict = result.verdict if result else "no result yet; release the same candidate to resume"
-        cost = f", {event.cost} looks with its baseline" if event.cost > 1 else ""
-        model = (event.model or "unnamed")[:8]
-        codes = ", ".join(dict.fromkeys(shortened(caveat.code) for caveat in caveats_of(history, event, None)))
-        return f"look {event.id[:8]} at {event.account[:8]}, model {model}{cost}: {verdict}" + (codes and f" ({codes})")
+def history_grid(history: History, headlines: Headlines) -> Grid:
+    rows = []
+    for event in history.events:
+        if not isinstance(event, Scored):
+            deed, *details = _look(history, event, headlines) if isinstance(event, Look) else _deed(event)
+            rows.append([event.when[:16].replace("T", " "), shortened(event.author), (event.commit or "-")[:8], deed])
+            rows += [["", "", "", detail] for detail in details]
+    header = ["When (UTC)", "Who", "Commit", "What"]
+    return Grid("Every look and exception", header, rows, words=4, starts_with_names=False)
+
+
+def _look(history: History, look: Look, headlines: Headlines) -> list[str]:
+    result = history.result_of(look)
+    verdict = result.verdict if result else "no result yet; release the same candidate to resume"
+    cost = f", {look.cost} looks with its baseline" if look.cost > 1 else ""
+    model = (look.model or "unnamed")[:8] + (" (revoked)" if history.revocation_of(look.model) else "")
+    values = ", ".join(f"{name} {figure(value)}" for name, value in headlines.get(look.id, {}).items())
+    codes = ", ".join(dict.fromkeys(shortened(caveat.code) for caveat in caveats_of(history, look, None)))
+    first = f"look {look.id[:8]}{_called(look)} at {look.account[:8]}, model {model}{cost}: {verdict}"
+    return [first + (values and f", {values}"), *([f"caveats: {codes}"] if codes else []), *_run(look)]
+
+
+def _deed(event: Replay | Reasoned) -> list[str]:
     if isinstance(event, Replay):
-        return f"replay of look {event.look[:8]}, model {event.model[:8]}"
+        return [f"replay of look {event.look[:8]}{_called(event)}, model {event.model[:8] or 'unnamed'}", *_run(event)]
     if isinstance(event, Grant):
         deed = f"grant of {counted(event.looks, 'look')} at {event.account[:8]}"
     elif isinstance(event, Waiver):
         deed = f"waiver of look {event.look[:8]}"
+    elif isinstance(event, Revocation):
+        deed = f"model {event.model[:8]} revoked"
     else:
         deed = f"labels of {event.account[:8]} opened" if isinstance(event, Opening) else "ledger restored"
-    return f"{deed}: {printable(event.reason)}"
+    return [f"{deed}: {printable(event.reason)}"]
+
+
+def _called(event: Look | Replay) -> str:
+    return f" '{shortened(event.name)}'" if event.name else ""
+
+
+def _run(event: Look | Replay) -> list[str]:
+    return [f"run: {shortened(event.run, 300)}"] if event.run else []

@@ -51,36 +51,36 @@ def _document(outcome: Outcome, most: int) -> str:
     standing = " (not released)" if outcome.overruled else " (waived)" if outcome.waiver else ""
     parts = [
         f"## {_MARKS.get(verdict, '')} Holdgate: {verdict}{standing}",
-        f"**{_plain(outcome.reason)}**",
-        _plain(outline.note_line(outcome.waiver)) if outcome.waiver else "",
-        _plain(outline.overruled_line(outcome.overruled)) if outcome.overruled else "",
-        _plain(f"{outline.scope(outcome)}. {outline.baseline_line(outcome)}".strip()),
-        _table(Grid("", ["Verdict", "Gate", "Limit", "Why", "Value", "Bounds"], rows, words=4)),
+        f"**{plain(outcome.reason)}**",
+        plain(outline.note_line(outcome.waiver)) if outcome.waiver else "",
+        plain(outline.overruled_line(outcome.overruled)) if outcome.overruled else "",
+        plain(f"{outline.scope(outcome)}. {outline.baseline_line(outcome)}".strip()),
+        table(Grid("", ["Verdict", "Gate", "Limit", "Why", "Value", "Bounds"], rows, words=4)),
         others,
-        _bullets([*outline.looks_lines(outcome), *notes]),
+        bullets([*outline.looks_lines(outcome), *notes]),
         *(
-            f"<details><summary>{html.escape(grid.title, quote=False)}</summary>\n\n{_table(grid)}\n\n</details>"
+            f"<details><summary>{html.escape(grid.title, quote=False)}</summary>\n\n{table(grid)}\n\n</details>"
             for grid in details
             if grid.rows
         ),
-        _bullets(outline.input_lines(outcome)),
+        bullets(outline.input_lines(outcome)),
         " · ".join(f"{name} `{digest[:12]}`" for name, digest in hashes.items() if digest),
     ]
     return "\n\n".join(filter(None, parts)) + "\n"
 
 
-def _table(grid: Grid) -> str:
+def table(grid: Grid) -> str:
     if not grid.rows:
         return ""
     rule = ["---" if place < grid.words else "---:" for place in range(len(grid.header))]
-    lines = [grid.header, rule, *([_plain(cell) for cell in row] for row in grid.rows)]
+    lines = [grid.header, rule, *([plain(cell) for cell in row] for row in grid.rows)]
     return "\n".join(f"| {' | '.join(line)} |" for line in lines)
 
 
-def _bullets(lines: Iterable[str]) -> str:
-    return "\n".join(f"- {_plain(line)}" for line in lines)
+def bullets(lines: Iterable[str]) -> str:
+    return "\n".join(f"- {plain(line)}" for line in lines)
 
 
-def _plain(text: str) -> str:
+def plain(text: str) -> str:
     escaped = _MARKUP.sub(lambda mark: _ENTITIES.get(mark[0], f"\\{mark[0]}"), printable(text))
     return _LINKED.sub("\\g<0>\N{ZERO WIDTH SPACE}", escaped)

@@ -273,5 +273,6 @@ def note_line(note: Note) -> str:
         "waive": f"Waived look {(note.look or '')[:8]}",
         "open": "Opened the test labels",
         "restore": "Restored the ledger",
+        "revoke": f"Revoked the model {(note.model or '')[:8]}",
     }
     return f"{deeds[note.kind]}, by {shortened(note.who)} on {note.when[:10]}: {shortened(note.reason, 500)}"

@@ -123,7 +123,7 @@ def _most_confused(outcome: Outcome) -> list[str]:
 
 
 @cache
-def template() -> Template:
+def template(name: str = "report.html") -> Template:
     environment = Environment(
         loader=FileSystemLoader(Path(__file__).with_name("templates")),
         autoescape=True,
@@ -133,4 +133,4 @@ def template() -> Template:
     )
     environment.globals |= {"outline": outline, "figure": figure}
     environment.filters |= {"shortened": shortened, "printable": printable}
-    return environment.get_template("report.html")
+    return environment.get_template(name)

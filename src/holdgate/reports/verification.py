@@ -127,13 +127,14 @@ def _headline(found: Verification) -> list[Text]:
 
 def _terms(protocol: Mapping[str, Any]) -> Iterator[str]:
     for name, gate in protocol.get("gates", {}).items():
-        yield f"Gate: {name} {_flow(gate)}"
+        yield f"Gate: {name} {flow(gate)}"
     for key, value in protocol.items():
         if key not in ("gates", "classes") and value not in (None, [], {}) and value is not False:
-            yield f"{key.capitalize()}: {_flow(value)}"
+            yield f"{key.capitalize()}: {flow(value)}"
 
 
-def _flow(value: object) -> str:
+def flow(value: object) -> str:
+    """As params.yaml could have it, on one line."""
     if isinstance(value, dict):
-        return "{" + ", ".join(f"{key}: {_flow(item)}" for key, item in value.items()) + "}"
-    return f"[{', '.join(map(_flow, value))}]" if isinstance(value, list) else str(value)
+        return "{" + ", ".join(f"{key}: {flow(item)}" for key, item in value.items()) + "}"
+    return f"[{', '.join(map(flow, value))}]" if isinstance(value, list) else str(value)

@@ -62,7 +62,8 @@ def check(
 
 
 def check_submission(submission: Submission, reader: Reader, *, with_mistakes: bool) -> Result:
-    reader = refusing_test_sets(replace(reader, contracts=submission.contracts()), submission)
+    notices: set[str] = set()
+    reader = refusing_test_sets(replace(reader, contracts=submission.contracts()), submission, notices.add)
     if rule_of(submission.params.threshold):
         from holdgate.workflow.thresholds import with_threshold_picked
 
@@ -77,4 +78,7 @@ def check_submission(submission: Submission, reader: Reader, *, with_mistakes: b
             looks = looks_known_here(submission.params, submission.home)
         # `split` has seen to this, unless its files came from DVC's cache or remote.
         submission.home.remember(submission.params)
-    return Result.of(outcome, looks=looks, imprint=take_imprint(findings.labels), misclassified=mistakes)
+    warnings = [*notices, *outcome.warnings]
+    return Result.of(
+        outcome, looks=looks, warnings=warnings, imprint=take_imprint(findings.labels), misclassified=mistakes
+    )

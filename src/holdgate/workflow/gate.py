@@ -45,6 +45,7 @@ def _from_ledger(path: Path, report: Outcome, params: Params) -> Outcome:
             )
             models = History(snapshot.events, look.project).models_of(look)
             if (report.verdict, report.gates) == (recorded.verdict, recorded.gates) and report.model_sha256 in models:
+                History(snapshot.events, look.project).refuse_revoked(report.model_sha256)
                 require_seal(look, params)
                 return recorded
     raise Refusal(f"The ledger does not hold the result in {path}. Run `holdgate release` again, in this repository.")

@@ -1,6 +1,6 @@
 """Whether a table of labels is what it is offered as: no test set for `check`, and held-out rows for a release."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import replace
 from pathlib import Path
 
@@ -16,16 +16,22 @@ from holdgate.rows.reading import Reader
 from holdgate.splits.graph import graph_problems
 from holdgate.splits.lineage import trace
 from holdgate.splits.recognition import lookout_for, recognise
+from holdgate.workflow.looks import is_open
 from holdgate.workflow.project import SplitProject
 from holdgate.workflow.submission import Submission
 
 
-def refusing_test_sets(reader: Reader, submission: Submission) -> Reader:
-    """A reader that refuses the sealed labels of any project nearby, before an error could tell about them."""
+def refusing_test_sets(reader: Reader, submission: Submission, notice: Callable[[str], None]) -> Reader:
+    """A reader that refuses the sealed labels of any project nearby, before an error could tell about them.
+
+    It lets through those that `ledger open` has opened, and gives `notice` of that.
+    """
     layout, projects = submission.layout, submission.strangers("validation")
 
-    def refusal(table: Table, project: SplitProject, sign: str) -> Refusal:
-        return Refusal(
+    def refuse(table: Table, project: SplitProject, sign: str) -> None:
+        if is_open(project):
+            return notice("These rows are the opened test set, so this is no verdict for a release.")
+        raise Refusal(
             f"{table.name} holds the sealed test labels of the project in {project.root} ({sign}), and `check` "
             "records no look. Tune on the validation split, and score the test set with `holdgate release` "
             "(`dvc repro release/dvc.yaml`)."
@@ -34,12 +40,12 @@ def refusing_test_sets(reader: Reader, submission: Submission) -> Reader:
     def inspect(labels: Census) -> None:
         for project in projects:
             if sign := recognise(project.splits["test"], [project.splits["validation"]], layout.labelled.table, labels):
-                raise refusal(layout.labelled.table, project, sign)
+                refuse(layout.labelled.table, project, sign)
 
     for project in submission.nearby:
         for table in (source.table for source in layout.sources):
             if project.splits["test"].file in map(Path.resolve, table.files):
-                raise refusal(table, project, "it is that very file")
+                refuse(table, project, "it is that very file")
     return replace(reader, lookout=lookout_for([project.splits["test"] for project in projects]), inspect=inspect)
 
 

@@ -1,27 +1,26 @@
 """Exceptions to the discipline. Each needs a reason, and every later test report shows it."""
 
+import re
 from dataclasses import replace
 from pathlib import Path
 
 from holdgate.columns.layout import lay_out_labels
 from holdgate.config.params import Params
-from holdgate.config.secrets import IDENTITY, secret
 from holdgate.errors import InputError
+from holdgate.files.digests import model_digest
 from holdgate.files.options import read_options
 from holdgate.files.seal import LABELS, is_sealed
 from holdgate.files.table import open_table
 from holdgate.ledger.accounts import Account, History
 from holdgate.ledger.branch import Addition, Snapshot
-from holdgate.ledger.events import Grant, Look, Opening, Restoration, Sighting, Waiver
+from holdgate.ledger.events import Grant, Look, Opening, Restoration, Revocation, Sighting, Waiver
 from holdgate.ledger.overlap import find_account
 from holdgate.ledger.verdicts import standing_look
-from holdgate.phrases import listed, quoted
-from holdgate.reports.result import Result
-from holdgate.reports.withheld import unpadded_report
+from holdgate.phrases import listed
 from holdgate.rows.fingerprints import read_labelled
 from holdgate.workflow.attesting import verdict_signer
 from holdgate.workflow.held_out import find_owner
-from holdgate.workflow.looks import recorded_result
+from holdgate.workflow.occasion import recordable
 from holdgate.workflow.project import Ledger, SplitProject, split_projects
 from holdgate.workflow.sealed import event_signer, open_sealed
 from holdgate.workflow.test_sets import test_set_of
@@ -89,6 +88,23 @@ def open_labels(ledger: Ledger, params: Params, reason: str) -> tuple[History, s
     return ledger.history(ledger.branch.append(decide)), name
 
 
+def revoke(ledger: Ledger, model: str, reason: str) -> History:
+    """Withdraw a model, named by its path or, where the file is gone, by the start of its hash."""
+    digest = model.lower() if re.fullmatch("[0-9a-fA-F]{8,64}", model) and not Path(model).exists() else None
+    digest = digest or model_digest(Path(model))
+
+    def decide(snapshot: Snapshot) -> Addition:
+        history = ledger.history(snapshot)
+        known = {one for look in history.of_kind(Look) for one in history.models_of(look) if one}
+        if len(matches := [one for one in known if one.startswith(digest)]) != 1:
+            raise InputError(f"The ledger has no one model {digest[:12]}. `holdgate ledger` lists the models.")
+        if history.revocation_of(matches[0]):
+            return Addition()
+        return Addition([ledger.event(Revocation, format=2, model=matches[0], reason=_stated(reason))])
+
+    return ledger.history(ledger.branch.append(decide))
+
+
 def restore(ledger: Ledger, reason: str) -> History:
     """Put back the events that this clone has seen and the branch has lost."""
     restoration = Addition([ledger.event(Restoration, reason=_stated(reason))])
@@ -103,8 +119,7 @@ def _as_holder(ledger: Ledger, sighting: Sighting | None) -> Ledger:
 def _stated(reason: str) -> str:
     if not reason.strip(". \t\n"):
         raise InputError("--reason is empty. Say why, for those who read the ledger later.")
-    # Bytes that are not UTF-8 arrive as lone surrogates, which JSON cannot hold.
-    return reason.strip().encode(errors="backslashreplace").decode()
+    return recordable(reason)
 
 
 def _account(history: History, prefix: str | None) -> Account:
@@ -115,29 +130,3 @@ def _account(history: History, prefix: str | None) -> Account:
         known = listed([fingerprint[:8] for fingerprint in history.accounts])
         raise InputError(f"The ledger has no test set {prefix}. Choose from: {known}.")
     return history.accounts[matches[-1]]
-
-
-def find_look(history: History, prefix: str | None) -> Look:
-    """The named look, or else the last."""
-    looks = [look for look in history.of_kind(Look) if look.id.startswith(prefix or "")]
-    if not looks or (prefix and len(looks) > 1):
-        fault = "more than one look" if looks else "no look"
-        raise InputError(
-            f"The ledger has {fault}{f' {quoted(prefix)}' if prefix else ''}. `holdgate ledger` lists them."
-        )
-    return looks[-1]
-
-
-def show_look(ledger: Ledger, prefix: str | None) -> Result:
-    """The report of a look. One that was withheld is whole for the key's holder."""
-    snapshot = ledger.branch.read()
-    history = ledger.history(snapshot)
-    look = find_look(history, prefix)
-    result, scored = recorded_result(snapshot, look, ledger.branch.remote, None), history.result_of(look)
-    if scored and scored.withheld and secret(IDENTITY):
-        from holdgate.files.encryption import decrypt
-
-        whole = unpadded_report(decrypt(snapshot.read(scored.withheld), "this look's report"))
-        caveats = [*result.caveats, *whole.caveats]
-        return Result.of(whole, looks=result.looks, waiver=result.waiver, caveats=caveats)
-    return result

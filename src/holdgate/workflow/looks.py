@@ -2,6 +2,7 @@
 
 from holdgate.config import secrets
 from holdgate.config.caveats import is_guaranteed
+from holdgate.config.loading import PARAMS_FILE, load_params
 from holdgate.config.params import Params
 from holdgate.config.protocol import loosenings
 from holdgate.errors import Refusal
@@ -9,7 +10,7 @@ from holdgate.files.seal import is_sealed, pin_of, read_seal_text
 from holdgate.gates.outcome import Looks, Note, Overruling
 from holdgate.ledger.accounts import History
 from holdgate.ledger.branch import Snapshot
-from holdgate.ledger.events import Grant, Look, Opening, Restoration, Waiver
+from holdgate.ledger.events import Look, Opening, Reasoned
 from holdgate.ledger.overlap import find_account
 from holdgate.ledger.verdicts import caveats_of, standing_look
 from holdgate.reports.result import Result
@@ -26,6 +27,21 @@ def looks_known_here(params: Params, project: SplitProject) -> Looks:
     return Looks(
         budget=account.budget, used=account.used, remote=remote, stale=bool(remote), test_set=test_set.fingerprint
     )
+
+
+def is_open(project: SplitProject) -> bool:
+    """Whether this very test set was opened, and has been granted no look since, as far as this clone has seen."""
+    if project.manifest is None or not (project.root / PARAMS_FILE).exists():
+        return False
+    try:
+        ledger = open_ledger(load_params(project.root / PARAMS_FILE), project.root)
+        account = ledger.history(ledger.branch.known_here()).account_of(project.sealed.fingerprint)
+    except Refusal:
+        return False
+    opened = (
+        [one.test_set for one in account.sightings if isinstance(one, Opening)] if account and not account.left else []
+    )
+    return project.sealed.fingerprint in opened
 
 
 def recorded_result(
@@ -49,7 +65,7 @@ def recorded_result(
         number=account.looks.index(look) + 1,
         replayed=replayed,
         guaranteed=(account.sightings[0] == look or look.seal is not None) and is_guaranteed(caveats),
-        notes=[note_of(event) for event in history.events if isinstance(event, Grant | Waiver | Opening | Restoration)],
+        notes=[note_of(event) for event in history.events if isinstance(event, Reasoned)],
         loosened=list(dict.fromkeys(change for found in changes for change in found)),
     )
     return Result.of(
@@ -82,5 +98,5 @@ def _overruling(history: History, look: Look, model: str | None) -> Overruling |
     return Overruling.model_validate({"look": standing.id, "verdict": result and result.verdict, "rows": standing.rows})
 
 
-def note_of(event: Grant | Waiver | Opening | Restoration) -> Note:
-    return Note.model_validate(event.model_dump(include=set(Note.model_fields)) | {"who": event.name})
+def note_of(event: Reasoned) -> Note:
+    return Note.model_validate(event.model_dump(include=set(Note.model_fields)) | {"who": event.author})

@@ -12,6 +12,7 @@ from holdgate.config.loading import PARAMS_FILE, load_params
 from holdgate.config.params import Params
 from holdgate.files.digests import files_digest
 from holdgate.files.options import ReadOptions
+from holdgate.files.sealed_labels import StandIns
 from holdgate.files.table import open_table
 from holdgate.ledger.accounts import History
 from holdgate.ledger.authority import signed
@@ -19,7 +20,15 @@ from holdgate.ledger.branch import Branch, Snapshot
 from holdgate.ledger.events import Event
 from holdgate.ledger.git import Git, real_folder
 from holdgate.splits.dataset import Columns
-from holdgate.splits.manifest import MANIFEST, SPLIT_FILES, TEST_LABELS, Manifest, SplitRecord, read_manifest
+from holdgate.splits.manifest import (
+    MANIFEST,
+    SPLIT_FILES,
+    TEST_FEATURES,
+    TEST_LABELS,
+    Manifest,
+    SplitRecord,
+    read_manifest,
+)
 from holdgate.splits.memory import Memory
 from holdgate.splits.recognition import Split
 
@@ -61,6 +70,11 @@ class SplitProject:
         data = params.data.model_copy(update={"label": self.columns.label, "id": self.columns.id})
         known = {"classes": params.classes or tuple(self.manifest.classes), "group": params.group or self.columns.group}
         return params.model_copy(update={"data": data, **known})
+
+    def stand_ins(self) -> StandIns:
+        assert self.manifest
+        present = [name for name, rows in self.manifest.audit.classes["test"].items() if rows]
+        return StandIns.of(self.root / TEST_FEATURES, present, TEST_FEATURES)
 
     def remember(self, params: Params) -> None:
         """Note the rows that this split gives to training and validation, if they are here."""
@@ -107,6 +121,12 @@ def split_projects(places: Iterable[Path]) -> list[SplitProject]:
     """Those that hold any of these files or folders, the nearest first."""
     folders = dict.fromkeys(folder for place in places for folder in _upwards(place))
     return list(filter(None, map(_split_project, folders)))
+
+
+def project_of_test_labels(labels: str) -> SplitProject | None:
+    """The project that keeps its test labels at this path, whether or not they are there."""
+    nearby = split_projects([Path(labels)])
+    return next((one for one in nearby if one.manifest and one.splits["test"].file == Path(labels).resolve()), None)
 
 
 def memory_of(params: Params, root: Path) -> Memory | None:

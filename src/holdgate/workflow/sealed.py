@@ -45,7 +45,7 @@ class SealedSet:
         return parse_seal(self.text)
 
     def stand_ins(self) -> StandIns:
-        return StandIns.of(self.folder, self.seal.classes)
+        return StandIns.of(self.folder / FEATURES, self.seal.classes, self.folder)
 
     def complete(self, params: Params) -> Params:
         """The params with the seal's own columns. If they have no gates, those of the seal apply."""

@@ -24,6 +24,7 @@ def verify(model: Path, params: Params) -> Verification:
         records.append(LookRecord.of(look, result, caveats, stands=look == standing))
         outcome = result if look == standing else outcome
     try:
+        history.refuse_revoked(digest)
         if standing is None:
             raise Refusal(
                 f"The ledger holds no verdict for {model} (sha256 {digest[:12]}). Use the very file that was "

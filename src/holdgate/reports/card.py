@@ -1,0 +1,41 @@
+"""A model card in Markdown, with the front matter that Hugging Face reads."""
+
+import yaml
+
+from holdgate.reports import outline
+from holdgate.reports.dossier import Dossier
+from holdgate.reports.markdown import bullets, plain, table
+
+
+def model_card(dossier: Dossier) -> str:
+    outcome = dossier.outcome
+    notes = [caveat.text for caveat in outcome.caveats] + outline.plain_warnings(outcome)
+    parts = [
+        f"---\n{yaml.safe_dump(_front_matter(dossier), sort_keys=False, width=1_000)}---",
+        f"# {plain(dossier.title)}",
+        f"**{outcome.verdict}.** {plain(outcome.reason)}",
+        *(f"**{word}.** {plain(text)}" for word, text in dossier.standing()),
+        "## Intended use",
+        *(f"> {plain(' '.join(paragraph.split()))}" for paragraph in dossier.intended_use.split("\n\n")),
+        "## Caveats and warnings",
+        bullets(notes) or "None.",
+        *(f"## {grid.title}\n\n{table(grid)}" for grid in (dossier.record(), *dossier.grids()) if grid.rows),
+    ]
+    return "\n\n".join(parts) + "\n"
+
+
+def _front_matter(dossier: Dossier) -> dict[str, object]:
+    values = {name: one.value for name, one in dossier.outcome.metrics.items() if one.value is not None}
+    test_set = dossier.look.test_set
+    result = {
+        "task": {"type": "classification"},
+        "dataset": {
+            "type": "holdgate-test-set",
+            "name": f"Test set {test_set[:8]}",
+            "split": "test",
+            "revision": test_set,
+        },
+        "metrics": [{"type": name, "value": value} for name, value in values.items()],
+    }
+    # A report that is withheld has no values, and an index needs some.
+    return {"tags": ["holdgate"]} | ({"model-index": [{"name": dossier.title, "results": [result]}]} if values else {})

@@ -1,0 +1,58 @@
+"""What stood behind a look. It goes on the ledger, so it holds counts and hashes, and no part of any row."""
+
+from typing import Any, Literal
+
+from pydantic import Field, ValidationError
+
+from holdgate.config.params import Params
+from holdgate.errors import InputError
+from holdgate.gates.outcome import Outcome, Part
+from holdgate.splits.manifest import Manifest
+
+_BULK: dict[str, object] = {"confusion": [], "curves": None, "imprint": None, "weak_slices": None}
+
+
+class SplitFacts(Part):
+    rows: int
+    sha256: str
+    classes: dict[str, int]
+
+
+class Evidence(Part):
+    format: Literal[1] = 1
+    intended_use: str | None
+    validation: Outcome | None
+    # The rest is known only of a project that `split` made.
+    data: dict[str, Any] = Field(default_factory=dict)
+    split: dict[str, Any] = Field(default_factory=dict)
+    splits: dict[str, SplitFacts] = Field(default_factory=dict)
+    # For each pair of splits, its two names and what the audit counted.
+    audit: list[dict[str, Any]] = Field(default_factory=list)
+
+
+def gather_evidence(params: Params, validation: Outcome | None, manifest: Manifest | None) -> Evidence:
+    if validation is not None:
+        gated = {gate.slice.column for gate in validation.gates if gate.slice}
+        slices = {column: parts for column, parts in validation.slices.items() if column in gated}
+        validation = validation.model_copy(update=_BULK | {"slices": slices})
+    found = Evidence(intended_use=params.intended_use, validation=validation)
+    if manifest is None:
+        return found
+    facts = {
+        "data": params.data.model_dump(mode="json", exclude_defaults=True),
+        "split": params.split.model_dump(mode="json", exclude_none=True),
+        "splits": {
+            name: SplitFacts(rows=split.rows, sha256=split.sha256, classes=manifest.audit.classes.get(name, {}))
+            for name, split in manifest.splits.items()
+        },
+        # The examples are lists, and are parts of rows.
+        "audit": [{key: value for key, value in pair if not isinstance(value, list)} for pair in manifest.audit.pairs],
+    }
+    return found.model_copy(update=facts)
+
+
+def parsed_evidence(content: bytes) -> Evidence:
+    try:
+        return Evidence.model_validate_json(content)
+    except ValidationError as error:
+        raise InputError("This look's evidence has a format that this Holdgate does not know. Upgrade it.") from error

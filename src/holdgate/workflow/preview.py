@@ -1,0 +1,41 @@
+"""`holdgate release --dry-run`: every step before the look, and none after."""
+
+from holdgate.config.caveats import is_guaranteed
+from holdgate.config.secrets import IDENTITY, secret
+from holdgate.gates.caveats import protocol_caveats
+from holdgate.gates.rules import gated_metrics
+from holdgate.ledger import policy
+from holdgate.ledger.verdicts import caveats_of, other_verdicts
+from holdgate.reports.preview import Preview
+from holdgate.workflow.attesting import verdict_signer
+from holdgate.workflow.preparation import Prepared
+
+
+def preview(prepared: Prepared) -> Preview:
+    """It raises whatever the release would before its look."""
+    unchecked, attempt = [], prepared.attempt
+    if prepared.sealed and not secret(IDENTITY):
+        unchecked.append(f"The key was not tried, since {IDENTITY} is not set.")
+    else:
+        prepared.unlocked(verdict_signer())
+    if attempt.protocol.gated_columns():
+        unchecked.append("A gated slice that lacks a class would add a caveat.")
+    snapshot = prepared.ledger.branch.read()
+    history, decision = prepared.ledger.history(snapshot), prepared.decide(snapshot)
+    if isinstance(decision, policy.NewLook):
+        cost, replay, account = decision.cost, None, decision.account
+        caveats = [*decision.caveats, *prepared.caveats, *other_verdicts(history, None, attempt.model)]
+    else:
+        cost, replay, account = 0, decision.look.id, history.accounts[decision.look.account]
+        caveats = caveats_of(history, decision.look, attempt.model) + (prepared.caveats if decision.ties_model else [])
+    evidence = attempt.protocol.evidence
+    needs_bounds = bool(evidence.confidence) and "test" in evidence.splits
+    caveats += protocol_caveats(attempt.protocol, gated_metrics(attempt.protocol), needs_bounds=needs_bounds)
+    return Preview(
+        cost=cost,
+        left=account.left,
+        replay=replay,
+        guaranteed=is_guaranteed(caveats),
+        caveats=list(dict.fromkeys(caveats)),
+        unchecked=unchecked,
+    )

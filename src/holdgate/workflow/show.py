@@ -1,0 +1,68 @@
+"""`holdgate ledger` and `holdgate ledger show`: what is known from the ledger alone."""
+
+from pathlib import Path
+
+from holdgate.atomic import write_atomically
+from holdgate.config.secrets import IDENTITY, secret
+from holdgate.errors import InputError
+from holdgate.ledger.accounts import History
+from holdgate.ledger.branch import Snapshot
+from holdgate.ledger.events import Look, Scored
+from holdgate.phrases import quoted
+from holdgate.reports.card import model_card
+from holdgate.reports.dossier import Dossier
+from holdgate.reports.evidence import parsed_evidence
+from holdgate.reports.history import Headlines, headline_metrics
+from holdgate.reports.result import Result
+from holdgate.reports.stored import parsed_report
+from holdgate.reports.withheld import unpadded_report
+from holdgate.workflow.looks import recorded_result
+from holdgate.workflow.project import Ledger
+
+EVIDENCE = "evidence.html"
+CARD = "model-card.md"
+
+
+def read_headlines(snapshot: Snapshot, history: History) -> Headlines:
+    return {
+        result.look: headline_metrics(parsed_report(snapshot.read(result.report), "A report in the ledger"))
+        for result in reversed(history.of_kind(Scored))
+    }
+
+
+def show_look(ledger: Ledger, wanted: str | None, out: Path | None) -> tuple[Dossier, Result]:
+    """A report that its seal withheld is whole for the key's holder."""
+    snapshot = ledger.branch.read()
+    history = ledger.history(snapshot)
+    look = _find_look(history, wanted)
+    result, scored = recorded_result(snapshot, look, ledger.branch.remote, None), history.result_of(look)
+    if scored and scored.withheld and secret(IDENTITY):
+        from holdgate.files.encryption import decrypt
+
+        whole = unpadded_report(decrypt(snapshot.read(scored.withheld), "this look's report"))
+        result = Result.of(whole, looks=result.looks, waiver=result.waiver, caveats=[*result.caveats, *whole.caveats])
+    evidence = parsed_evidence(snapshot.read(look.evidence)) if look.evidence else None
+    dossier = Dossier(look, result, evidence, history, read_headlines(snapshot, history))
+    if out:
+        from holdgate.reports.page import template
+
+        files = {EVIDENCE: template(EVIDENCE).render(dossier=dossier), CARD: model_card(dossier)}
+        for name, text in files.items():
+            write_atomically(out / name, text.encode())
+    return dossier, result
+
+
+def _find_look(history: History, wanted: str | None) -> Look:
+    """By its name, or the start of its id or of its model's hash. Of several under one name, the last."""
+    looks = history.of_kind(Look)
+    if wanted is not None:
+        by_id = [look for look in looks if wanted and look.id.startswith(wanted)]
+        named = [look for look in looks if wanted in history.names_of(look)]
+        if len(by_id) > 1 and not named:
+            raise InputError(f"More than one look starts with {quoted(wanted)}. Give more of its id.")
+        by_model = [look for look in looks if len(wanted) >= 8 and (look.model or "").startswith(wanted)]
+        looks = named or by_id or by_model
+    if not looks:
+        which = "" if wanted is None else f" {quoted(wanted)}"
+        raise InputError(f"The ledger has no look{which}. `holdgate ledger` lists those that it has.")
+    return looks[-1]

@@ -1,0 +1,73 @@
+"""`release --dry-run`, and `check` once the labels are open."""
+
+from pathlib import Path
+
+import polars as pl
+import pytest
+from sealing import Custodian
+from support import Team, candidate, cli, codes, label_of, ledger, params, release, sh, table, used, write
+
+pytestmark = pytest.mark.usefixtures("team")
+TEST = "data/test/labels.parquet"
+
+
+def test_a_dry_run_names_the_cost_and_the_caveats_and_records_nothing():
+    params(gates={"recall": {"min": 0.5, "max_drop": 0.1}}, evidence={"confidence": 0.95}, baseline="none")
+    write("out/report.json", "of an earlier run")
+    found = release(20, "--dry-run", "--out", "out", "--ask", "--json").json
+    assert (found["cost"], found["left"], found["replay"]) == (1, 1, None)
+    assert (ledger()["events"], sh("git ls-remote origin holdgate-ledger").out) == ([], "")
+    assert Path("out/report.json").read_text() == "of an earlier run"
+    assert codes(found) == codes(release(20, "--json").json) >= {"skipped_gate", "undeclared_classes", "no_model"}
+
+
+def test_a_dry_run_says_the_same_of_a_good_model_and_a_bad_one():
+    assert release(0, "--dry-run") == release(100, "--dry-run")
+
+
+def test_a_dry_run_tells_a_replay_a_dear_baseline_and_a_refusal():
+    params(gates=Team.GATES, ledger={"budget": 3})
+    release(5)
+    assert "would spend no look" in release(5, "--dry-run").out
+    dear = release(4, "--baseline", candidate(1), "--dry-run")
+    assert (dear.code, "would spend 2 of the 2 looks" in dear.out, "its baseline" in dear.out) == (0, True, True)
+    release(3)
+    assert (release(4, "--baseline", "wrong-1.csv", "--dry-run").code, used()) == (4, [2])
+
+
+def test_a_dry_run_at_a_sealed_test_set_needs_no_key(team):
+    custodian = Custodian(team.folder / "custodian")
+    custodian.seal()
+    done = custodian.release(0, "--dry-run", IDENTITY=None)
+    assert (done.code, "would spend 1 of the 1 look" in done.out, "key was not tried" in done.out) == (0, True, True)
+    stranger = Custodian(team.folder / "stranger").environment()["HOLDGATE_IDENTITY"]
+    assert custodian.release(0, "--dry-run", IDENTITY=stranger).code == 4
+
+
+def split(budget=1):
+    rows = range(400)
+    data = table("rows.csv", id=[f"u{row}" for row in rows], size=rows, label=[label_of(row) for row in rows])
+    params(gates=Team.GATES, data={"path": data}, ledger={"budget": budget})
+    assert cli("split").code == 0
+    rows = pl.read_parquet(TEST)
+    return [write(f"{name}.csv", rows.select("id", prediction=pl.lit(name)).write_csv()) for name in "abc"]
+
+
+def test_a_dry_run_needs_no_test_labels():
+    first, second, third = split(budget=3)
+    cli("release", first, "--labels", TEST)
+    attempts = [(first,), (second,), (second, "--baseline", third)]
+    with_labels = [cli("release", *one, "--labels", TEST, "--dry-run", "--json").json for one in attempts]
+    Path(TEST).unlink()
+    assert [cli("release", *one, "--labels", TEST, "--dry-run", "--json").json for one in attempts] == with_labels
+    assert ([found["cost"] for found in with_labels], cli("release", second, "--labels", TEST).code) == ([0, 1, 2], 2)
+
+
+def test_check_reads_a_test_set_that_was_opened_and_has_no_look_left():
+    guesses, *_ = split()
+    assert cli("check", guesses, "--labels", TEST).code == 4
+    cli("ledger", "open", "--reason", "label errors")
+    done = cli("check", guesses, "--labels", TEST, "--out", "out")
+    assert (done.code, "opened test set" in done.out, Path("out/misclassified.csv").exists()) == (1, True, True)
+    cli("ledger", "grant", 1, "--reason", "agreed")
+    assert cli("check", guesses, "--labels", TEST).code == 4
