@@ -1,10 +1,11 @@
 PYTHON ?= python3
 VENV ?= .venv
 OLDEST := .venv-oldest
+PRETRAINED := .venv-pretrained
 export PATH := $(abspath $(VENV))/bin:$(PATH)
 export DVC_NO_ANALYTICS := 1
 
-.PHONY: run test lint slow oldest
+.PHONY: run test lint slow oldest pretrained
 
 # The example, from its data to a recorded release. A second run replays the verdict from the ledger.
 run: $(VENV)/.run
@@ -25,7 +26,17 @@ slow: $(VENV)/.test
 
 # From `holdgate init` to a release, on the oldest versions of the dependencies that pyproject.toml allows.
 oldest: $(OLDEST)/.test
-	$(OLDEST)/bin/pytest tests/project/oldest.py tests/project/test_own_data.py tests/files tests/rows
+	$(OLDEST)/bin/pytest tests/project/oldest.py tests/project/test_own_data.py tests/files tests/rows tests/splits
+
+# docs/pretrained.md, on generated images or on the folder PHOTOS. It downloads PyTorch and a model.
+pretrained: $(PRETRAINED)/.test
+	PHOTOS="$(PHOTOS)" $(PRETRAINED)/bin/pytest -s tests/project/pretrained.py
+
+$(PRETRAINED)/.test: pyproject.toml constraints.txt
+	$(PYTHON) -m venv $(PRETRAINED)
+	$(PRETRAINED)/bin/python -m pip install --quiet --constraint constraints.txt --editable '.[images]' \
+		torch transformers pytest pytest-xdist
+	touch $@
 
 $(OLDEST)/.test: pyproject.toml tests/project/lower_bounds.py
 	$(PYTHON) -m venv --clear $(OLDEST)

@@ -63,24 +63,29 @@ stages:
     outs:
       - models/candidates
 
+  # It judges each candidate by the gates, so it follows all of params.yaml.
   select:
-    cmd: python pipeline/select_model.py
+    cmd: python pipeline/select_model.py ${train.model}
     deps:
       - pipeline/select_model.py
+      - pipeline/predict.py
+      - release/baseline
       - models/candidates
       - data/splits/validation.parquet
       - data/splits/manifest.json
+    params:
+      - params.yaml:
     outs:
-      - models/model.joblib
+      - ${train.model}
     metrics:
       - reports/selection.json:
           cache: false
 
   predict:
-    cmd: python pipeline/predict.py data/splits/validation.parquet data/predictions/validation
+    cmd: python pipeline/predict.py ${train.model} data/splits/validation.parquet data/predictions/validation
     deps:
       - pipeline/predict.py
-      - models/model.joblib
+      - ${train.model}
       - release/baseline
       - data/splits/validation.parquet
       - data/splits/manifest.json
@@ -91,13 +96,13 @@ stages:
   metrics:
     cmd: >-
       holdgate check data/predictions/validation/candidate.parquet
-      --labels data/splits/validation.parquet --model models/model.joblib
+      --labels data/splits/validation.parquet --model ${train.model}
       --params params.yaml --out reports/validation --exit-zero
     deps:
       - data/predictions/validation
       - data/splits/validation.parquet
       - data/splits/manifest.json
-      - models/model.joblib
+      - ${train.model}
       - schemas/labels.yaml
       - schemas/predictions.yaml
     params:
@@ -117,7 +122,7 @@ stages:
           cache: false
 
   gate:
-    cmd: holdgate gate reports/validation/report.json --model models/model.joblib
+    cmd: holdgate gate reports/validation/report.json --model ${train.model}
     deps:
       - reports/validation/report.json
 

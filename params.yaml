@@ -14,9 +14,12 @@ split:
   test: 0.25
   seed: 0
   max_duplicates: 0.01
+  max_near_duplicates: 0.10
+  decontaminate: false  # true drops from the earlier split each row that has a copy in a later one
 
-# Each candidate is a scikit-learn class with its arguments. Validation picks the best.
+# Each candidate is a scikit-learn class with its arguments. Validation picks the best that passes the gates.
 train:
+  model: models/model.joblib  # where the selected one goes
   seed: 0
   candidates:
     logistic: {estimator: sklearn.linear_model.LogisticRegression, max_iter: 1000}

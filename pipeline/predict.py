@@ -1,11 +1,10 @@
 """Write the predictions of the selected model, and of the baseline if there is one.
 
-Usage: predict.py FEATURES OUTPUT_FOLDER
+Usage: predict.py MODEL FEATURES OUTPUT_FOLDER
 """
 
 import sys
 from pathlib import Path
-from typing import Any
 
 import joblib
 import numpy as np
@@ -13,26 +12,26 @@ import polars as pl
 
 import holdgate
 
-MODELS = {"candidate": Path("models/model.joblib"), "baseline": Path("release/baseline/model.joblib")}
+BASELINE = Path("release/baseline")
 
 
-def predictions(model: Any, features: pl.DataFrame) -> dict[str, Any]:
-    """The prediction, and a score for each class, which gives top-k and orders the misclassified rows."""
+def predictions(path: Path, rows: pl.DataFrame) -> pl.DataFrame:
+    """Each row's id and prediction, and a score for each class: its probability, or else its decision value."""
+    manifest, model = holdgate.read_manifest(), joblib.load(path)
+    features = manifest.inputs(rows)
     scores = model.predict_proba(features) if hasattr(model, "predict_proba") else model.decision_function(features)
     if scores.ndim == 1:
         scores = np.column_stack([-scores, scores])
     by_class = {f"score_{name}": scores[:, place] for place, name in enumerate(model.classes_)}
-    return {"prediction": model.predict(features).astype(str), **by_class}
+    return pl.DataFrame({manifest.id: rows[manifest.id], "prediction": model.predict(features).astype(str), **by_class})
 
 
-def main(source: Path, output: Path) -> None:
-    manifest = holdgate.read_manifest()
+def main(model: Path, source: Path, output: Path) -> None:
     rows = pl.read_parquet(source)
     output.mkdir(parents=True, exist_ok=True)
-    for role, path in MODELS.items():
-        if role == "candidate" or path.exists():
-            columns = predictions(joblib.load(path), rows[manifest.features])
-            pl.DataFrame({manifest.id: rows[manifest.id], **columns}).write_parquet(output / f"{role}.parquet")
+    predictions(model, rows).write_parquet(output / "candidate.parquet")
+    if (BASELINE / model.name).exists():
+        predictions(BASELINE / model.name, rows).write_parquet(output / "baseline.parquet")
 
 
 if __name__ == "__main__":

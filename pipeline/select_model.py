@@ -1,34 +1,59 @@
-"""Keep the candidate with the best macro F1 on validation."""
+"""Keep the candidate with the best macro F1 on validation, among those that pass the gates.
+
+Usage: select_model.py MODEL
+"""
 
 import json
 import shutil
+import sys
 from pathlib import Path
 
-import joblib
 import polars as pl
-from sklearn.metrics import f1_score
+from predict import predictions
 
 import holdgate
 
+BASELINE = Path("release/baseline")
 CANDIDATES = Path("models/candidates")
-MODEL = Path("models/model.joblib")
+VALIDATION = Path("data/splits/validation.parquet")
 REPORT = Path("reports/selection.json")
 
 
-def main() -> None:
-    manifest = holdgate.read_manifest()
-    rows = pl.read_parquet("data/splits/validation.parquet")
-    scores = {}
-    for path in sorted(CANDIDATES.glob("*.joblib")):
-        predicted = joblib.load(path).predict(rows[manifest.features])
-        scores[path.stem] = f1_score(rows[manifest.label].to_numpy(), predicted, average="macro", zero_division=0)
-        print(f"{path.stem}: validation macro F1 {scores[path.stem]:.4f}")
-    best = max(scores, key=scores.__getitem__)
-    print(f"Selected {best}")
-    shutil.copyfile(CANDIDATES / f"{best}.joblib", MODEL)
+def judged(model: Path) -> dict[Path, holdgate.Result]:
+    """One whose predictions cannot be judged, such as decision values under a gate on log loss, is left out."""
+    rows = pl.read_parquet(VALIDATION).drop(holdgate.read_manifest().label)
+    has_baseline = holdgate.load_params().baseline not in (None, "none") and (BASELINE / model.name).exists()
+    baseline = predictions(BASELINE / model.name, rows) if has_baseline else None
+    results = {}
+    for path in sorted(CANDIDATES.iterdir()):
+        try:
+            results[path] = holdgate.check(predictions(path, rows), labels=VALIDATION, baseline=baseline)
+        except holdgate.HoldgateError as error:
+            print(f"Candidate {path.stem} cannot be judged: {error}", file=sys.stderr)
+    return results
+
+
+def main(model: Path) -> None:
+    if not (results := judged(model)):
+        sys.exit("Error: no candidate can be judged.")
+    scores = {path: result.metrics["macro_f1"].value or 0 for path, result in results.items()}
+    for path, result in results.items():
+        print(f"Candidate {path.stem}: {result.verdict or 'no gates'}, validation macro F1 {scores[path]:.4f}")
+    best = max(results, key=lambda path: (results[path].passed, results[path].verdict != "FAIL", scores[path]))
+    print(f"Selected {best.stem}" + ("" if results[best].passed else ", although none passes"))
+    model.parent.mkdir(parents=True, exist_ok=True)
+    if best.is_dir():
+        shutil.copytree(best, model)
+    else:
+        shutil.copyfile(best, model)
+    summary = {
+        "selected": best.stem,
+        "candidates": {path.stem: score for path, score in scores.items()},
+        "verdicts": {path.stem: result.verdict for path, result in results.items()},
+    }
     REPORT.parent.mkdir(exist_ok=True)
-    REPORT.write_text(json.dumps({"selected": best, "candidates": scores}, indent=1) + "\n")
+    REPORT.write_text(json.dumps(summary, indent=1) + "\n")
 
 
 if __name__ == "__main__":
-    main()
+    main(Path(sys.argv[1]))

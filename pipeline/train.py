@@ -70,7 +70,7 @@ def main() -> None:
     if not manifest.features:
         sys.exit("Error: the data have no features. Add some, or put your own training in place of this script.")
     rows = pl.read_parquet("data/splits/train.parquet")
-    features, labels = rows[manifest.features], rows[manifest.label].to_numpy()
+    features, labels = manifest.inputs(rows), rows[manifest.label].to_numpy()
     fitted = encoder(features)
     matrix = fitted.fit_transform(features)
     OUTPUT.mkdir(parents=True, exist_ok=True)

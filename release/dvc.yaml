@@ -1,20 +1,23 @@
 # The release: `dvc repro release/dvc.yaml`. It runs what it needs of the daily loop first.
 # These stages always run and cache nothing, because the truth about the test set is in the ledger.
+vars:
+  - ../params.yaml
+
 stages:
   # One stage, so that no flag of DVC's can pair a new model with the predictions of an old one.
   release:
     wdir: ..
     always_changed: true
     cmd:
-      - python pipeline/predict.py data/test/features.parquet data/predictions/test
+      - python pipeline/predict.py ${train.model} data/test/features.parquet data/predictions/test
       - >-
         holdgate release data/predictions/test/candidate.parquet
-        --labels data/test/labels.parquet --model models/model.joblib
+        --labels data/test/labels.parquet --model ${train.model}
         --validation reports/validation/report.json
         --params params.yaml --out reports/test --ask --exit-zero
     deps:
       - pipeline/predict.py
-      - models/model.joblib
+      - ${train.model}
       - data/test/features.parquet
       - data/test/labels.parquet
       - reports/validation/report.json
@@ -30,6 +33,6 @@ stages:
   gate:
     wdir: ..
     always_changed: true
-    cmd: holdgate gate reports/test/report.json --model models/model.joblib
+    cmd: holdgate gate reports/test/report.json --model ${train.model}
     deps:
       - reports/test/report.json

@@ -68,7 +68,7 @@ def test_only_the_release_spends_a_look_and_only_once():
 def test_a_failed_gate_stops_the_run_and_cannot_be_edited_away():
     edit("params.yaml", "min: 0.90", "min: 0.999")
     failed = sh("dvc repro", check=False)
-    assert (stages(failed), failed.code, verdict("validation")) == (["metrics", "gate"], 255, "FAIL")
+    assert (stages(failed), failed.code, verdict("validation")) == (["select", "metrics", "gate"], 255, "FAIL")
     assert "macro_f1" in sh("dvc metrics show").out
     assert re.search("verdict +PASS +FAIL", sh("dvc metrics diff").out)
 

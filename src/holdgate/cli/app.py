@@ -8,14 +8,14 @@ from typing import Annotated
 
 import typer
 
-from holdgate.cli import ledger, project, sealing, verdicts
+from holdgate.cli import adoption, ledger, project, sealing, verdicts
 from holdgate.cli.process import INTERRUPTED, crashed, lacks_memory, say
 from holdgate.errors import HoldgateError, InputError, Refusal
 from holdgate.version import __version__
 
 app = typer.Typer(add_completion=False, rich_markup_mode=None, context_settings={"help_option_names": ["-h", "--help"]})
 for command in (
-    *(project.init, project.split, project.audit),
+    *(project.init, adoption.adopt, project.split, project.audit, adoption.predict),
     *(verdicts.check, verdicts.release, verdicts.gate, verdicts.verify, project.plan),
     *(sealing.keys, sealing.seal),
 ):
@@ -49,7 +49,9 @@ def run(arguments: Sequence[str]) -> int:
 
 def _answered(arguments: Sequence[str]) -> int:
     try:
-        exit_code = int(app(list(arguments), prog_name="holdgate", standalone_mode=False) or 0)
+        exit_code = int(
+            app(project.with_each_feature_flagged(arguments), prog_name="holdgate", standalone_mode=False) or 0
+        )
         sys.stdout.flush()
         return exit_code
     except typer.TyperException as error:

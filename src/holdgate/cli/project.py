@@ -2,8 +2,11 @@
 
 import dataclasses
 import json
+import os
+import re
+from collections.abc import Mapping, Sequence
 from pathlib import Path
-from typing import Annotated, Literal
+from typing import TYPE_CHECKING, Annotated, Any, Literal
 
 import typer
 from rich.text import Text
@@ -12,28 +15,55 @@ from holdgate.atomic import write_atomically
 from holdgate.cli import options as o
 from holdgate.cli.console import show
 from holdgate.errors import InputError, Refusal
-from holdgate.phrases import as_typed
+from holdgate.phrases import as_typed, quoted
+
+if TYPE_CHECKING:
+    from holdgate.config.params import Params
+
+READING = ("encoding", "header", "format")
+Id = Annotated[str | None, o.option("--id", "COL", "The column that identifies a row, or `none`.")]
+Time = Annotated[str | None, o.option("--time", "COL", "Each row's date or time. Test must be the latest period.")]
+DateOrder = Annotated[str | None, o.option("--date-order", "dmy|mdy|ymd", "For dates such as 01/02/2024.")]
+Ci = Annotated[Literal["github", "gitlab"] | None, o.option("--ci", "github|gitlab", "Add a CI workflow.")]
 
 
+def with_flags(
+    params: "Params", inputs: Mapping[str, Any], data: Mapping[str, Any], split: Mapping[str, Any] | None = None
+) -> "Params":
+    """The params with these flags in place of their `data`, and of some keys of their `split`."""
+    from holdgate.config.loading import overridden
+
+    if data["date_order"] and not data["time"]:
+        raise InputError("--date-order is about the column of times. Name that with --time.")
+    if unfit := [value for value in data.values() if value and re.search("[\ud800-\udfff]", value)]:
+        raise InputError(f"The name {quoted(unfit[0])} is not UTF-8, so params.yaml cannot hold it. Rename it.")
+    typed = {key: value for key, value in (split or {}).items() if value is not None}
+    return overridden(params, {**o.given(inputs), "data": data, "split": params.split.model_dump() | typed})
+
+
+@o.with_inputs(*READING)
 def init(
     folder: Annotated[Path, o.argument("[DIR]", "Where the project goes; by default, here.")] = Path(),
-    data: Annotated[Path | None, o.option("--data", "FILE", "Your data. Without it, the digits example.")] = None,
+    data: Annotated[str | None, o.option("--data", "FILE", "Your table or image folder. Without it, digits.")] = None,
     label: o.Label = None,
-    validation: Annotated[Path | None, o.option("--validation", "FILE", "A validation set already apart.")] = None,
-    test: Annotated[Path | None, o.option("--test", "FILE", "A test set already apart.")] = None,
-    id: o.Id = None,
+    validation: Annotated[str | None, o.option("--validation", "FILE", "A validation set already apart.")] = None,
+    test: Annotated[str | None, o.option("--test", "FILE", "A test set already apart.")] = None,
+    id: Id = None,
     group: o.Group = None,
-    encoding: o.Encoding = None,
-    ci: Annotated[Literal["github", "gitlab"] | None, o.option("--ci", "github|gitlab", "Add a CI workflow.")] = None,
+    time: Time = None,
+    date_order: DateOrder = None,
+    ci: Ci = None,
+    **inputs: Any,
 ) -> None:
     """Make a working project, overwriting nothing."""
-    from holdgate.starter.settings import OwnData
+    from holdgate.config.params import Params
     from holdgate.workflow.init import start
 
-    if data is None and any((label, validation, test, id, group, encoding)):
+    columns = {"label": label, "id": id, "group": group, "time": time, "date_order": date_order}
+    if data is None and any((validation, test, *columns.values(), *inputs.values())):
         raise InputError("Those options describe your own data. Name its file with --data.")
-    own = OwnData(data, label, validation, test, id, group, encoding or "utf-8") if data else None
-    show(Text("\n".join(start(folder, own, ci))))
+    files = {"path": data, "validation": validation, "test": test}
+    show(Text("\n".join(start(folder, with_flags(Params(), inputs, files | columns) if data else None, ci))))
 
 
 def split(
@@ -48,41 +78,66 @@ def split(
     show(split_sheet(splitting.split(load_params(params or PARAMS_FILE), prepared).audit))
 
 
+@o.with_inputs(*READING)
 def audit(
     files: Annotated[list[str] | None, o.argument("[TRAIN OTHER...]", "Without files, the project's splits.")] = None,
     label: o.Label = None,
-    id: o.Id = None,
+    id: Id = None,
     group: o.Group = None,
+    time: Time = None,
+    date_order: DateOrder = None,
+    features: Annotated[list[str] | None, o.option("--features", "COL...", "The columns to compare.")] = None,
+    max_near_duplicates: Annotated[
+        float | None, typer.Option(min=0, max=1, metavar="SHARE", help="In place of split.max_near_duplicates.")
+    ] = None,
     max_duplicates: Annotated[
         float | None, typer.Option(min=0, max=1, metavar="SHARE", help="In place of split.max_duplicates.")
     ] = None,
-    encoding: o.Encoding = None,
     graph: Annotated[bool, typer.Option("--graph", help="Read the DVC stages alone, and no data.")] = False,
     params: o.ParamsFile = None,
     out: Annotated[Path | None, o.option("--out", "FILE", "Also write the JSON to this file.")] = None,
     as_json: o.Json = False,
+    **inputs: Any,
 ) -> int:
     """Look for leakage between splits, and for stages that could reach the test set."""
     from holdgate.config.loading import PARAMS_FILE, find_params, load_params
     from holdgate.reports.audit import audit_sheet
-    from holdgate.splits.dataset import Columns
-    from holdgate.workflow.audit import audit_files, audit_graph, audit_project
+    from holdgate.workflow.audit import audit_files, audit_graph, audit_project, without_repeats
 
-    if not files and any((label, id, group, encoding, max_duplicates is not None)):
+    columns = {"label": label, "id": id, "group": group, "time": time, "date_order": date_order}
+    limits = {
+        "features": features or None,
+        "max_duplicates": max_duplicates,
+        "max_near_duplicates": max_near_duplicates,
+    }
+    if not files and any(value is not None for value in (*columns.values(), *limits.values(), *inputs.values())):
         raise InputError("Those options are for files that you name. A project's audit follows its params.yaml.")
     if files and graph:
         raise InputError("--graph is about a project's stages. Name no files with it.")
     if files:
         stated = load_params(params) if params else find_params(None)
-        share = stated.split.max_duplicates if max_duplicates is None else max_duplicates
-        found = audit_files(files, Columns(label, id, group), share, encoding or stated.encoding)
+        told = found = audit_files(files, with_flags(stated, inputs, columns, limits))
     else:
-        found = (audit_graph if graph else audit_project)(load_params(params or PARAMS_FILE))
+        stated = load_params(params or PARAMS_FILE)
+        found = (audit_graph if graph else audit_project)(stated)
+        told = without_repeats(found, stated) if "DVC_STAGE" in os.environ and not graph else found
     document = found.model_dump_json(indent=1) + "\n"
     if out:
         write_atomically(out, document.encode())
-    show(document if as_json else audit_sheet(found))
+    show(document if as_json else audit_sheet(told))
     return Refusal.exit_code if found.problems else 0
+
+
+def with_each_feature_flagged(arguments: Sequence[str]) -> list[str]:
+    """`--features a b` as `--features a --features b`, which is the only form that typer knows."""
+    words, flag = list[str](), ""
+    for word in arguments:
+        if word.startswith("-"):
+            flag = word
+        elif flag == "--features" and words[-1] != flag and words[0] == "audit":
+            words.append(flag)
+        words.append(word)
+    return words
 
 
 def plan(

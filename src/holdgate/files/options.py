@@ -18,5 +18,5 @@ class ReadOptions:
 
 def read_options(params: Params) -> ReadOptions:
     ids = [name for name in (params.id, params.data.id) if name != NO_ID]
-    names = (params.truth, params.group, *params.pred, params.data.label, params.data.group, *ids)
+    names = (params.truth, params.group, *params.pred, params.data.label, params.data.group, params.data.time, *ids)
     return ReadOptions(params.encoding, tuple(filter(None, names)), params.header, params.format)

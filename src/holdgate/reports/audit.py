@@ -2,14 +2,14 @@
 
 from rich.text import Text
 
-from holdgate.phrases import printable
+from holdgate.phrases import listed, printable
 from holdgate.reports.outline import Grid
 from holdgate.reports.terminal import grid_lines, joined, warning_lines
 from holdgate.splits.leakage import Audit
 
 
 def split_sheet(audit: Audit) -> Text:
-    return joined([[Text(f"Split into {_sizes(audit)} rows."), *warning_lines(audit.warnings)]])
+    return joined([[Text(f"Split into {_sizes(audit)} rows."), *_details(audit), *warning_lines(audit.warnings)]])
 
 
 def audit_sheet(audit: Audit) -> Text:
@@ -22,17 +22,25 @@ def audit_sheet(audit: Audit) -> Text:
             f"{pair.shared_ids:,}",
             f"{pair.shared_groups:,}",
             f"{pair.duplicates:,}",
+            f"{pair.near_duplicates:,}",
         ]
         for pair in audit.pairs
     ]
-    grid = Grid("", ["Earlier", "Later", "Shared ids", "Shared groups", "Duplicates"], rows, words=2)
+    grid = Grid("", ["Earlier", "Later", "Shared ids", "Shared groups", "Duplicates", "Near duplicates"], rows, words=2)
     return joined(
         [
-            [Text.assemble(verdict, "  ", scope), *grid_lines(grid, titled=False)],
+            [Text.assemble(verdict, "  ", scope), *_details(audit), *grid_lines(grid, titled=False)],
             [Text.assemble(("Problem: ", "red"), printable(problem)) for problem in audit.problems],
             warning_lines(audit.warnings),
         ]
     )
+
+
+def _details(audit: Audit) -> list[Text]:
+    lines = [f"Columns compared: {listed(audit.compared, 8)}."] if audit.compared else []
+    lines += [f"Not compared: {listed(audit.not_compared, 8)}."] if audit.not_compared else []
+    lines += [f"Period of {name}: {start} to {end}." for name, (start, end) in audit.periods.items()]
+    return [Text(printable(line)) for line in (*lines, *audit.notes)]
 
 
 def _sizes(audit: Audit) -> str:

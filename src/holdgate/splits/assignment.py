@@ -1,31 +1,40 @@
 """Which split each row goes to."""
 
 from collections.abc import Mapping
+from dataclasses import replace
 
 import numpy as np
 import polars as pl
 
-from holdgate.config.data import Splitting
 from holdgate.config.fields import exact
+from holdgate.config.params import Params
 from holdgate.errors import InputError
 from holdgate.phrases import counted
 from holdgate.rows.hashing import SEPARATOR, row_hashes
-from holdgate.splits.dataset import Columns, Dataset
+from holdgate.splits.dataset import Dataset
+from holdgate.splits.periods import by_time, times_of
 
 SPLIT_NAMES = ("train", "validation", "test")
 GENERATED_ID = "id"
 
 
-def assign_splits(main: Dataset, given: Mapping[str, Dataset], settings: Splitting) -> dict[str, Dataset]:
-    """All three splits: those that were `given`, and the others cut from `main`."""
+def assign_splits(main: Dataset, given: Mapping[str, Dataset], params: Params) -> tuple[dict[str, Dataset], list[str]]:
+    """All three splits: those that were `given`, and the others cut from `main`. With notes of rows left out."""
+    settings, notes = params.split, list[str]()
     shares = {name: getattr(settings, name) for name in ("test", "validation") if name not in given}
+    if unused := [name for name in given if getattr(settings, f"{name}_from")]:
+        raise InputError(f"data.{unused[0]} is given whole, so split.{unused[0]}_from cannot apply. Remove one.")
     keys = _keys(main)
     if main.columns.group and keys.n_unique() <= len(shares):
         raise InputError(
             f"{main.name} has {counted(keys.n_unique(), 'group')}, too few for {len(shares) + 1} splits that share "
             "none. Add data from more groups."
         )
-    if settings.method == "stable":
+    if settings.method == "time":
+        if not (times := times_of([main, *given.values()], params.data.date_order)):
+            raise InputError("`split.method: time` needs data.time. Name the column that holds each row's time.")
+        names, notes = by_time(main, times[0], list(shares), settings) if shares else (stable(keys, {}, 0), [])
+    elif settings.method == "stable":
         names = stable(keys, shares, settings.seed)
     else:
         names = _stratified(keys, main.frame[main.columns.label or ""], shares, settings.seed)
@@ -35,10 +44,12 @@ def assign_splits(main: Dataset, given: Mapping[str, Dataset], settings: Splitti
     together = pl.concat([frames[name] for name in SPLIT_NAMES], how="vertical_relaxed")
     ends = np.cumsum([frames[name].height for name in SPLIT_NAMES]).tolist()
     splits = {
-        name: Dataset(name, together.slice(end - frames[name].height, frames[name].height), main.columns)
+        name: Dataset(
+            name, together.slice(end - frames[name].height, frames[name].height), main.columns, name == "test"
+        )
         for name, end in zip(SPLIT_NAMES, ends, strict=True)
     }
-    return splits if main.columns.id else _with_ids(splits)
+    return splits if main.columns.id else _with_ids(splits), notes
 
 
 def stable(keys: pl.Series, shares: Mapping[str, float], seed: int) -> pl.Series:
@@ -91,7 +102,8 @@ def _with_ids(splits: Mapping[str, Dataset]) -> dict[str, Dataset]:
         name: Dataset(
             name,
             numbered.filter(place=order.index(name)).select(GENERATED_ID).hstack(rows.frame),
-            Columns(label, GENERATED_ID, rows.columns.group),
+            replace(rows.columns, id=GENERATED_ID),
+            rows.is_held_out,
         )
         for name, rows in splits.items()
     }

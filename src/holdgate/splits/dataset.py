@@ -8,9 +8,13 @@ import numpy as np
 import polars as pl
 
 from holdgate.columns.layout import find_id, find_truth
+from holdgate.config.data import Data
+from holdgate.config.inputs import NO_ID
 from holdgate.config.names import column_key
 from holdgate.errors import InputError
 from holdgate.files.cells import as_ids, as_labels, as_numbers, as_text
+from holdgate.files.header import ID_NAMES
+from holdgate.files.images import IMAGE, IMAGE_PATH, image_id
 from holdgate.files.table import Table
 from holdgate.files.whole import read_whole
 from holdgate.phrases import counted, listed
@@ -25,6 +29,12 @@ class Columns:
     label: str | None = None
     id: str | None = None
     group: str | None = None
+    time: str | None = None
+    time_is_feature: bool = False
+
+    @staticmethod
+    def stated_in(data: Data) -> "Columns":
+        return Columns(data.label, data.id, data.group, data.time, data.time_is_feature)
 
 
 @dataclass(frozen=True)
@@ -32,11 +42,22 @@ class Dataset:
     name: str
     frame: pl.DataFrame
     columns: Columns
+    # Whether it is a project's test set, of whose classes the audit's examples must tell nothing.
+    is_held_out: bool = False
+
+    @property
+    def has_images(self) -> bool:
+        return self.frame.schema.get(IMAGE) == pl.Binary
 
     @property
     def features(self) -> list[str]:
-        parts = (self.columns.label, self.columns.id, self.columns.group)
+        """With the time, which tells rows apart even where the model must not see it."""
+        parts = (self.columns.label, self.columns.id, self.columns.group, IMAGE_PATH if self.has_images else None)
         return [name for name in self.frame.columns if name not in parts]
+
+    @property
+    def model_features(self) -> list[str]:
+        return [name for name in self.features if name != self.columns.time or self.columns.time_is_feature]
 
     @cached_property
     def content(self) -> Hashes | None:
@@ -46,26 +67,31 @@ class Dataset:
         cells = [_normalised(self.frame[name]) for name in sorted(self.features, key=column_key)]
         return row_hashes(pl.select(pl.concat_str(cells, separator=SEPARATOR)).to_series())
 
+    def without_answers(self) -> pl.DataFrame:
+        """Without the label, and without an image's path, which shows it."""
+        answers = [self.columns.label or "", *[IMAGE_PATH] * self.has_images]
+        return self.frame.drop(pl.selectors.by_name(answers, require_all=False))
+
     def part(self, column: str | None) -> pl.Series | None:
         return self.frame[column] if column in self.frame.columns else None
 
 
 def read_datasets(tables: Sequence[Table], stated: Columns, classes: tuple[str, ...] = ()) -> list[Dataset]:
     """The tables under the first one's column names. A later one may lack the label."""
-    first = tables[0]
-    columns = Columns(
-        first.require(stated.label, "the label") if stated.label else find_truth(first, first.head.columns, "--label"),
-        find_id(first, stated.id),
-        first.require(stated.group, "the group") if stated.group else None,
-    )
+    first, columns = tables[0], find_columns(tables[0], stated)
     found = []
     for table in tables:
-        for part, name in (("the id", columns.id), ("the group", columns.group)):
+        for part, name in (("the id", columns.id), ("the group", columns.group), ("the time", columns.time)):
             if name:
                 table.require(name, part)
         names = {theirs: ours for ours in first.head.columns if (theirs := table.find(ours))}
         parts = [table.find(name) for name in (columns.label, columns.id, columns.group)]
-        frame = read_whole(table, parts).rename(names, strict=False)
+        frame = read_whole(table, parts)
+        if stated.id == NO_ID and not columns.id:
+            # What was taken for the id is no feature either, and generated ids need its name.
+            numbering = [name for name in frame.columns if column_key(name) in ID_NAMES and name not in parts]
+            frame = frame.drop(pl.selectors.by_name(numbering))
+        frame = frame.rename(names, strict=False)
         tidy = [as_ids(frame[name]) for name in {columns.id, columns.group} if name]
         if columns.label in frame.columns:
             tidy.append(as_labels(frame[columns.label], classes))
@@ -73,12 +99,22 @@ def read_datasets(tables: Sequence[Table], stated: Columns, classes: tuple[str, 
     return found
 
 
-def with_shared_features(sets: Sequence[Dataset]) -> list[Dataset]:
+def find_columns(table: Table, stated: Columns) -> Columns:
+    if IMAGE_PATH in table.head.columns and IMAGE in table.head.columns and not table.find(stated.label or "label"):
+        raise InputError(f"{table.name} has no labels. Put its images in a folder for each class, and drop --label.")
+    return Columns(
+        table.require(stated.label, "--label") if stated.label else find_truth(table, table.head.columns, "--label"),
+        find_id(table, stated.id),
+        table.require(stated.group, "--group") if stated.group else None,
+        table.require(stated.time, "--time") if stated.time else None,
+        stated.time_is_feature,
+    )
+
+
+def require_shared_features(sets: Sequence[Dataset]) -> None:
     """Only columns that every file has can show a duplicate."""
-    shared = set.intersection(*(set(rows.features) for rows in sets))
-    if not shared and all(rows.features for rows in sets):
+    if all(rows.features for rows in sets) and not set.intersection(*(set(rows.features) for rows in sets)):
         raise InputError(f"{listed([rows.name for rows in sets])} have no feature column in common. Name them alike.")
-    return [Dataset(r.name, r.frame.drop(pl.selectors.by_name(set(r.features) - shared)), r.columns) for r in sets]
 
 
 def enforce(contract: Contract, sets: Sequence[Dataset], classes: tuple[str, ...]) -> None:
@@ -90,7 +126,7 @@ def enforce(contract: Contract, sets: Sequence[Dataset], classes: tuple[str, ...
 def _problems(contract: Contract, rows: Dataset, first: Dataset, classes: tuple[str, ...]) -> list[str]:
     if missing := [name for name in first.frame.columns if name not in rows.frame.columns]:
         return [f"{rows.name} lacks {counted(len(missing), 'column')} of {first.name}: {listed(missing)}. Add them."]
-    parts = {part: name for part, name in vars(rows.columns).items() if name}
+    parts = {part: name for part in ("label", "id", "group") if (name := getattr(rows.columns, part))}
     batch = ViewBatch(rows.frame.with_columns(rows.frame[name].alias(part) for part, name in parts.items()))
     basics = {"id": Rule(unique=True), "label": Rule(checks={"isin": list(classes)} if classes else {})}
     view = View(rows.name, rows.frame.columns, parts, rows.features, lambda _: [batch], basics=basics)
@@ -98,6 +134,8 @@ def _problems(contract: Contract, rows: Dataset, first: Dataset, classes: tuple[
 
 
 def _normalised(column: pl.Series) -> pl.Series:
+    if column.name == IMAGE and column.dtype == pl.Binary:
+        return pl.Series(IMAGE, [image_id(content or b"") for content in column], pl.String)
     text = as_text(column).fill_null("")
     numbers = as_numbers(text).fill_nan(None)
     is_number = (numbers.abs() < 2**53).fill_null(False)

@@ -3,94 +3,129 @@
 from collections.abc import Iterator, Sequence
 from fractions import Fraction
 from itertools import combinations
+from pathlib import Path
 
+import numpy as np
 import polars as pl
 from pydantic import BaseModel
 
 from holdgate.columns.class_names import natural_order
 from holdgate.config.fields import exact
-from holdgate.files.cells import as_text
+from holdgate.config.params import Params
+from holdgate.files.images import IMAGE_PATH
 from holdgate.phrases import counted, listed, shortened
+from holdgate.splits.copies import Prints, take_prints
 from holdgate.splits.dataset import Dataset
+from holdgate.splits.hints import giveaways, undeclared_groups
+from holdgate.splits.near_texts import NO_MATCH, Rows
+from holdgate.splits.periods import overlaps_in_time, periods_of, times_of
 from holdgate.summary.confusion import THIN_CLASS
 
+# What `init` sets as the limit, and above which a release has a caveat where none is set.
+USUAL_NEAR_LIMIT = 0.10
 _EXAMPLES = 3
 
 
 class Duplicate(BaseModel, defer_build=True):
+    """`features` are a glimpse of the row in `b`, and `original` of that in `a`."""
+
     row_in_a: int
     row_in_b: int
     features: str
+    original: str = ""
 
 
 class Pair(BaseModel, defer_build=True):
-    """`duplicates` counts the rows of `b` whose features occur in `a`."""
+    """`duplicates` counts the rows of `b` that occur in `a`, and `near_duplicates` the others that nearly do."""
 
     a: str
     b: str
     shared_ids: int
     shared_groups: int
     duplicates: int
+    near_duplicates: int = 0
     id_examples: list[str]
     group_examples: list[str]
     duplicate_examples: list[Duplicate]
+    near_duplicate_examples: list[Duplicate] = []
 
 
 class Audit(BaseModel, defer_build=True):
-    """`problems` are grounds for refusal."""
+    """`problems` are grounds for refusal. `notes` say which rows `split` left out."""
 
     format: int = 1
     rows: dict[str, int]
     classes: dict[str, dict[str, int]]
+    compared: list[str] = []
+    not_compared: list[str] = []
+    periods: dict[str, tuple[str, str]] = {}
     pairs: list[Pair]
     problems: list[str]
     warnings: list[str]
+    notes: list[str] = []
 
 
-def audit(splits: Sequence[Dataset], max_duplicates: float, declared: Sequence[str] = ()) -> Audit:
-    """Compare each split with those after it. Every step is a hash join, so time grows with the rows."""
-    pairs = [(_compared(a, b), b.frame.height) for a, b in combinations(splits, 2)]
-    labels = {rows.name: column for rows in splits if (column := rows.part(rows.columns.label)) is not None}
-    found = {name: dict(column.drop_nulls().value_counts(name="\0rows").iter_rows()) for name, column in labels.items()}
-    names = declared or natural_order({label for counts in found.values() for label in counts})
-    classes = {split: {name: counts.get(name, 0) for name in names} for split, counts in found.items()}
-    warnings = [warning for split, counts in classes.items() for warning in _class_warnings(split, counts)]
-    problems: list[str] = []
-    for pair, rows in pairs:
-        problems += _sharing(pair)
-        if pair.duplicates:
-            too_many = Fraction(pair.duplicates, rows) > exact(max_duplicates)
-            (problems if too_many else warnings).append(_duplicates(pair, rows, max_duplicates, too_many))
-    rows_by_split = {rows.name: rows.frame.height for rows in splits}
+def audit(splits: Sequence[Dataset], params: Params, folders: Sequence[Path], classes: Sequence[str] = ()) -> Audit:
+    """Compare each split with those after it. Only the counts of classes come from a later split's labels."""
+    times = times_of(splits, params.data.date_order)
+    prints, warnings = take_prints(splits, params.split.features, folders)
+    pairs = [(_compared(a, b), b.rows) for a, b in combinations(prints, 2)]
+    problems = [problem for pair, later in pairs for problem in _sharing(pair, later, params)]
+    findings = [finding for pair, later in pairs for finding in _copying(pair, later, params)]
+    for is_problem, text in (*findings, *overlaps_in_time(splits, times)):
+        (problems if is_problem else warnings).append(text)
+    counts = _class_counts(splits, classes)
+    warnings += [*giveaways(splits[0]), *undeclared_groups(splits)]
+    warnings += [warning for split, sizes in counts.items() for warning in _class_warnings(split, sizes)]
     return Audit(
-        rows=rows_by_split,
-        classes=classes,
+        rows={rows.name: rows.frame.height for rows in splits},
+        classes=counts,
+        compared=prints[0].compared,
+        not_compared=[name for name in splits[0].features if name not in prints[0].compared],
+        periods=periods_of(splits, times),
         pairs=[pair for pair, _ in pairs],
         problems=problems,
         warnings=warnings,
     )
 
 
-def _compared(a: Dataset, b: Dataset) -> Pair:
-    ids, groups = (_shared(a.part(column), b.part(column)) for column in (a.columns.id, a.columns.group))
-    copies = pl.DataFrame(schema=["a", "b"])
-    if a.content is not None and b.content is not None:
-        earlier = pl.DataFrame({"content": a.content}).with_row_index("a").unique("content", keep="first")
-        later = pl.DataFrame({"content": b.content}).with_row_index("b")
-        copies = later.join(earlier, on="content", maintain_order="left").select("a", "b")
+def near_copy_caveat(found: Audit, params: Params) -> str | None:
+    """The text of a release's caveat: over a tenth of the test set are near copies, and no limit allows that."""
+    worst = max((pair for pair in found.pairs if pair.b == "test"), key=lambda pair: pair.near_duplicates)
+    rows, near = found.rows["test"], worst.near_duplicates
+    if params.split.max_near_duplicates is not None or Fraction(near, rows) <= exact(USUAL_NEAR_LIMIT):
+        return None
+    return (
+        f"{near / rows:.1%} of the test set ({near:,} of {counted(rows, 'row')}) are near copies of rows in "
+        f"{worst.a}, so the score may reward memory. {_remedy(params)}"
+    )
+
+
+def _compared(a: Prints, b: Prints) -> Pair:
+    parts = a.rows.columns
+    ids, groups = (_shared(a.rows.part(column), b.rows.part(column)) for column in (parts.id, parts.group))
+    copies = b.copies_in(a)
+    near = np.where(copies == NO_MATCH, b.near_copies_in(a), NO_MATCH)
     return Pair(
-        a=a.name,
-        b=b.name,
+        a=a.rows.name,
+        b=b.rows.name,
         shared_ids=len(ids),
         shared_groups=len(groups),
-        duplicates=copies.height,
+        duplicates=int((copies != NO_MATCH).sum()),
+        near_duplicates=int((near != NO_MATCH).sum()),
         id_examples=ids.head(_EXAMPLES).to_list(),
         group_examples=groups.head(_EXAMPLES).to_list(),
-        duplicate_examples=[
-            Duplicate(row_in_a=first + 1, row_in_b=second + 1, features=_glimpse(b, second))
-            for first, second in copies.head(_EXAMPLES).iter_rows()
-        ],
+        duplicate_examples=_examples(a, b, copies),
+        near_duplicate_examples=_examples(a, b, near),
     )
+
+
+def _examples(a: Prints, b: Prints, partners: Rows) -> list[Duplicate]:
+    pairs = [(int(partners[row]), int(row)) for row in np.flatnonzero(partners != NO_MATCH)[:_EXAMPLES]]
+    return [
+        Duplicate(row_in_a=first + 1, row_in_b=second + 1, features=b.glimpse(second), original=a.glimpse(first))
+        for first, second in pairs
+    ]
 
 
 def _shared(ours: pl.Series | None, theirs: pl.Series | None) -> pl.Series:
@@ -99,16 +134,15 @@ def _shared(ours: pl.Series | None, theirs: pl.Series | None) -> pl.Series:
     return theirs.filter(theirs.is_in(ours.implode())).drop_nulls().unique(maintain_order=True)
 
 
-def _glimpse(rows: Dataset, number: int) -> str:
-    cells = [as_text(rows.frame[name].slice(number, 1)).item() or "" for name in rows.features[:8]]
-    return shortened(" ".join(", ".join(cells).split()))
-
-
-def _sharing(pair: Pair) -> Iterator[str]:
-    if pair.shared_ids:
+def _sharing(pair: Pair, later: Dataset, params: Params) -> Iterator[str]:
+    if pair.shared_ids and IMAGE_PATH in later.frame.columns:
+        files = listed([copy.original for copy in pair.duplicate_examples], width=200)
+        shared = counted(pair.shared_ids, "image")
+        yield f"{pair.a} and {pair.b} share {shared}, byte for byte (first: {files}). {_remedy(params)}"
+    elif pair.shared_ids:
         yield (
-            f"{pair.a} and {pair.b} share {counted(pair.shared_ids, 'id')} (first: {listed(pair.id_examples)}). "
-            "Keep each row in one split; if the ids only number each file's rows, drop that column."
+            f"{pair.a} and {pair.b} share {counted(pair.shared_ids, 'id')} (first: {listed(pair.id_examples)}). Keep "
+            "each row in one split; if the ids only number each file's rows, give --id none (data.id in a project)."
         )
     if pair.shared_groups:
         yield (
@@ -117,13 +151,40 @@ def _sharing(pair: Pair) -> Iterator[str]:
         )
 
 
-def _duplicates(pair: Pair, rows: int, limit: float, too_many: bool) -> str:
-    examples = "; ".join(f"row {copy.row_in_b} '{copy.features}'" for copy in pair.duplicate_examples)
-    advice = " Remove the copies, or raise that limit if equal features are natural in these data." if too_many else ""
-    return (
-        f"{pair.b} has {counted(pair.duplicates, 'duplicate')} of rows in {pair.a} ({pair.duplicates / rows:.2%}, "
-        f"{'above' if too_many else 'within'} split.max_duplicates of {limit:.2%}): {examples}.{advice}"
-    )
+def _copying(pair: Pair, later: Dataset, params: Params) -> Iterator[tuple[bool, str]]:
+    """Each finding, with whether it is above its limit."""
+    rows = later.frame.height
+    exact_ones = [f"row {copy.row_in_b} '{copy.features}'" for copy in pair.duplicate_examples]
+    near_ones = [f"row {copy.row_in_b} '{copy.features}' ~ '{copy.original}'" for copy in pair.near_duplicate_examples]
+    # Equal images have one id, and are refused for that.
+    duplicates = 0 if pair.shared_ids and IMAGE_PATH in later.frame.columns else pair.duplicates
+    for count, noun, key, examples in (
+        (duplicates, "duplicate", "max_duplicates", exact_ones),
+        (pair.near_duplicates, "near duplicate", "max_near_duplicates", near_ones),
+    ):
+        if count:
+            limit = getattr(params.split, key)
+            too_many = limit is not None and Fraction(count, rows) > exact(limit)
+            stated = "" if limit is None else f", {'above' if too_many else 'within'} split.{key} of {limit:.2%}"
+            advice = f" {_remedy(params)} Raise the limit only if new data will repeat old as often." * too_many
+            yield (
+                too_many,
+                f"{pair.b} has {counted(count, noun)} of rows in {pair.a} ({count / rows:.2%}{stated}): "
+                f"{'; '.join(examples)}.{advice}",
+            )
+
+
+def _remedy(params: Params) -> str:
+    if params.data.adopted:
+        return "Remove the copies from the earlier split, in the stage that writes it."
+    return "Remove the copies from the earlier split, as `split.decontaminate: true` does in a project."
+
+
+def _class_counts(splits: Sequence[Dataset], declared: Sequence[str]) -> dict[str, dict[str, int]]:
+    labels = {rows.name: column for rows in splits if (column := rows.part(rows.columns.label)) is not None}
+    found = {name: dict(column.drop_nulls().value_counts(name="\0rows").iter_rows()) for name, column in labels.items()}
+    names = declared or natural_order({label for counts in found.values() for label in counts})
+    return {split: {name: counts.get(name, 0) for name in names} for split, counts in found.items()}
 
 
 def _class_warnings(split: str, counts: dict[str, int]) -> Iterator[str]:

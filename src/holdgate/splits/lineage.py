@@ -9,7 +9,8 @@ from pathlib import Path
 from typing import Any
 
 from holdgate.splits.graph import Stage, downstream, open_stages, overlaps, shown, upstream
-from holdgate.splits.manifest import SPLIT_FILES
+from holdgate.splits.manifest import read_manifest
+from holdgate.splits.places import ADOPTED, OWN, places_in
 
 
 @dataclass(frozen=True)
@@ -23,9 +24,15 @@ class Lineage:
 def trace(root: Path, products: Sequence[Path]) -> Lineage:
     """Nothing for a project whose split is no DVC stage."""
     root, products = root.resolve(), [path.resolve() for path in products]
+    named = read_manifest(root).sources if places_in(root) == ADOPTED else {}
+    sources = {name: (root / file).resolve() for name, file in named.items()}
     with open_stages(root) as stages:
-        after = downstream([stage for stage in stages if stage.writes(root / SPLIT_FILES["train"])], stages)
-        if not after:
+        if sources:
+            # The team's stages train on its own file, so they and the split must have run on the same one.
+            starts = [stage for stage in stages if stage.reads(sources["train"])]
+        else:
+            starts = [stage for stage in stages if stage.writes(root / OWN.splits["train"])]
+        if not (after := downstream(starts, stages)):
             return Lineage()
         behind = upstream([stage for stage in after if any(map(stage.writes, products))], after)
         unknown = [
@@ -35,15 +42,16 @@ def trace(root: Path, products: Sequence[Path]) -> Lineage:
         ]
         # `dvc repro --force` writes the present hashes beside a frozen stage's old work.
         unknown += [f"the stage {stage.name} is frozen" for stage in behind[::-1] if stage.source.frozen]
-        return Lineage(
-            [fault for stage in after if stage in behind for fault in _faults(root, stage, behind, products)], unknown
-        )
+        ordered, given = [stage for stage in after if stage in behind], list(sources.values())
+        return Lineage([fault for stage in ordered for fault in _faults(root, stage, behind, products, given)], unknown)
 
 
-def _faults(root: Path, stage: Stage, behind: Sequence[Stage], products: Sequence[Path]) -> Iterator[str]:
+def _faults(
+    root: Path, stage: Stage, behind: Sequence[Stage], products: Sequence[Path], sources: Sequence[Path]
+) -> Iterator[str]:
     made = {path: out for one in behind for path, out in zip(one.outs, one.source.outs, strict=True)}
     for path, dep in zip(stage.deps, stage.source.deps, strict=True):
-        if any(overlaps(path, out) for out in made) and not _is_present_version(dep, made.get(path)):
+        if any(overlaps(path, out) for out in (*made, *sources)) and not _is_present_version(dep, made.get(path)):
             yield f"the stage {stage.name} did not run on the present {shown(root, path)}"
             return
     for path, out in zip(stage.outs, stage.source.outs, strict=True):

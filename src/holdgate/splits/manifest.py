@@ -1,28 +1,26 @@
 """What `split` wrote and where, and how the sealed test labels are known again without opening them."""
 
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
 from pathlib import Path
-from typing import Literal
+from typing import TYPE_CHECKING, Literal
 
+import numpy as np
 import polars as pl
 from pydantic import BaseModel, ValidationError
 
 from holdgate.errors import InputError
+from holdgate.files.images import IMAGE, decode, on_all_cores
 from holdgate.rows.fingerprints import Labelled
 from holdgate.rows.hashing import SEPARATOR, row_hashes
 from holdgate.rows.samples import Sample, StoredSample
-from holdgate.splits.dataset import Dataset
+from holdgate.splits.dataset import Columns, Dataset
 from holdgate.splits.leakage import Audit
+from holdgate.splits.places import OWN, places_in
 
-MANIFEST = Path("data/splits/manifest.json")
-TEST_FEATURES = Path("data/test/features.parquet")
-TEST_LABELS = Path("data/test/labels.parquet")
-SPLIT_FILES = {
-    "train": Path("data/splits/train.parquet"),
-    "validation": Path("data/splits/validation.parquet"),
-    "test": TEST_LABELS,
-}
+if TYPE_CHECKING:
+    from PIL.Image import Image
 
+SPLIT_FILES = OWN.splits
 ENOUGH_TO_KNOW = 20
 
 
@@ -34,18 +32,41 @@ class SplitRecord(BaseModel, defer_build=True):
 
 
 class Manifest(BaseModel, defer_build=True):
-    """`id`, `label` and `group` are column names. `features` are the other columns."""
+    """`id`, `label`, `group` and `time` are column names. `features` are the columns that a model may see."""
 
     format: Literal[1] = 1
     id: str
     label: str
     group: str | None
+    time: str | None = None
     features: list[str]
     classes: list[str]
     splits: dict[str, SplitRecord]
     audit: Audit
     # Of the ids and of the content of all splits' rows; of the test set's ids, and of its ids with labels.
     samples: dict[Literal["ids", "content", "test_ids", "test_pairs"], StoredSample]
+    # In an adopted pipeline, the team's own file for each split.
+    sources: dict[str, str] = {}
+    # The test rows that the audit allowed, or `split` made good, although an earlier row had all their content.
+    identical: int | None = None
+
+    @property
+    def columns(self) -> Columns:
+        return Columns(self.label, self.id, self.group, self.time, self.time in self.features)
+
+    def images(self, rows: pl.DataFrame) -> Iterator["Image"]:
+        """The images in these rows of a split, upright and in RGB."""
+        return (decode(content, name) for content, name in zip(rows[IMAGE], rows[self.id], strict=True))
+
+    def inputs(self, rows: pl.DataFrame, side: int = 16) -> pl.DataFrame:
+        """The features of these rows, with an image as the colours of `side` by `side` pixels."""
+        if rows.schema.get(IMAGE) != pl.Binary:
+            return rows[self.features]
+        contents, names = rows[IMAGE], rows[self.id]
+        pixels = on_all_cores(lambda row: np.asarray(decode(contents[row], names[row], side)), rows.height, "Scaling")
+        matrix = np.array(pixels, np.float32).reshape(rows.height, -1)
+        columns = pl.DataFrame(matrix, [f"pixel_{n}" for n in range(3 * side**2)], orient="row")
+        return columns.with_columns(rows[name] for name in self.features if name != IMAGE)
 
     def holds_test_pairs(self, given: pl.Series, labels: pl.Series) -> bool:
         """Whether these ids and labels are the test set's: all or some, in any order, among other rows or not."""
@@ -70,7 +91,8 @@ def manifest_of(splits: Mapping[str, Dataset], digests: Mapping[str, str], audit
         id=train.columns.id or "",
         label=train.columns.label or "",
         group=train.columns.group,
-        features=train.features,
+        time=train.columns.time,
+        features=train.model_features,
         classes=list(audit.classes["train"]),
         splits={
             name: SplitRecord(
@@ -95,10 +117,10 @@ def manifest_of(splits: Mapping[str, Dataset], digests: Mapping[str, str], audit
 
 def read_manifest(root: str | Path = ".") -> Manifest:
     """The manifest of the project in this folder: its columns, its classes and the audit of its splits."""
-    path = Path(root) / MANIFEST
+    path = Path(root) / places_in(Path(root)).manifest
     try:
         return Manifest.model_validate_json(path.read_bytes())
     except OSError as error:
-        raise InputError(f"{path} cannot be read: {error.strerror}. Run `dvc repro split` first.") from error
+        raise InputError(f"{path} cannot be read: {error.strerror}. Run `dvc repro` first.") from error
     except ValidationError as error:
-        raise InputError(f"{path} is damaged, or from a newer Holdgate. Run `dvc repro -f split`.") from error
+        raise InputError(f"{path} is damaged, or from a newer Holdgate. Delete it, and run `dvc repro`.") from error

@@ -15,7 +15,8 @@ from holdgate.rows.matching import are_numbers
 from holdgate.rows.samples import SAMPLE_SIZE
 from holdgate.rows.schema import ID, TRUTH
 from holdgate.splits.dataset import Columns, Dataset
-from holdgate.splits.manifest import ENOUGH_TO_KNOW, SPLIT_FILES, Manifest
+from holdgate.splits.manifest import ENOUGH_TO_KNOW, Manifest
+from holdgate.splits.places import places_in
 
 _KNOWN = "known"
 
@@ -31,7 +32,13 @@ class Split:
 
     @property
     def file(self) -> Path:
-        return (self.root / SPLIT_FILES[self.name]).resolve()
+        return (self.root / places_in(self.root).splits[self.name]).resolve()
+
+    @property
+    def source(self) -> Path | None:
+        """The team's own file for it, in an adopted pipeline."""
+        name = self.manifest.sources.get(self.name) if self.manifest else None
+        return (self.root / name).resolve() if name else None
 
     @cached_property
     def dataset(self) -> Dataset:
@@ -67,7 +74,7 @@ def lookout_for(splits: Sequence[Split]) -> Lookout:
 
 def recognise(split: Split, others: Sequence[Split], table: Table, labels: Census) -> str | None:
     """What shows that the table holds rows of `split`. A trait that one of `others` has too shows nothing."""
-    if split.file in map(Path.resolve, table.files):
+    if {split.file, split.source} & {file.resolve() for file in table.files}:
         return "it is that very file"
     if _shares_ids(split, labels):
         return "ids and labels agree"
@@ -105,7 +112,8 @@ def _shares_ids(split: Split, labels: Census) -> bool:
 
 def _shares_features(split: Split, table: Table) -> bool:
     """Whether most of the table's first rows are in the split."""
-    found = {name: table.find(name) for name in split.manifest.features} if split.manifest else {}
+    names = [*split.manifest.features, split.manifest.time] if split.manifest else []
+    found = {name: table.find(name) for name in names if name}
     if not found or None in found.values() or split.pairs is None or split.dataset.content is None:
         return False
     first = Dataset(

@@ -11,10 +11,10 @@ _PROJECT = ("/params.yaml", "/pipeline/**", "/release/**", "/reports/**", "/sche
 _QUOTED = str.maketrans({"\\": "\\\\", '"': '\\"', "\n": "\\n"})
 
 
-def attributes(folder: Path, top: Path, data: Iterable[str]) -> dict[Path, str]:
+def attributes(folder: Path, top: Path, data: Iterable[str], own: Iterable[str] = _PROJECT) -> dict[Path, str]:
     """Each .gitattributes with its rules. A rule cannot reach upwards, so data outside `folder` get another file."""
     folder = folder.resolve()
-    patterns = {folder: list(_PROJECT)}
+    patterns = {folder: list(own)}
     for file in ((folder / name).resolve() for name in data):
         if file.is_relative_to(top):
             place = Path(os.path.commonpath([folder, file]))

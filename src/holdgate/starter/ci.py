@@ -4,11 +4,13 @@ import json
 import re
 import shlex
 import sys
+from dataclasses import dataclass, field
 from importlib.metadata import distribution, version
 from pathlib import Path
 
 from jinja2 import Template
 
+from holdgate.config.data import Data
 from holdgate.errors import InputError
 
 PULL_SCRIPT = "release/pull.py"
@@ -28,7 +30,17 @@ _NOT_TEXT = {"github": r"\$\{\{|[*?[\\]|^[!# ]| $", "gitlab": r"[$*?[{\\]"}
 _UNPRINTABLE = r"[\x00-\x1f\x7f-\x9f\u2028\u2029\ud800-\udfff]"
 
 
-def workflow(service: str, folder: str) -> str:
+@dataclass(frozen=True)
+class Project:
+    """What a workflow must know of it."""
+
+    data: Data = field(default_factory=Data)
+    model: str = "models/"
+    reports: str = "reports"
+    has_images: bool = False
+
+
+def workflow(service: str, folder: str, project: Project) -> str:
     """`folder` is the project's, from the top of the repository."""
     if found := re.search(f"{_NOT_TEXT[service]}|{_UNPRINTABLE}", folder):
         raise InputError(
@@ -41,6 +53,9 @@ def workflow(service: str, folder: str) -> str:
     )
     return template.render(
         folder=_quoted(folder),
+        stage=project.data.stage,
+        model=project.model,
+        reports=project.reports,
         cd=_quoted(f"cd -- {shlex.quote(folder)}"),
         path=lambda *names: _quoted("\n".join(f"{folder}/{name}".removeprefix("./") for name in names)),
         python=f"{sys.version_info.major}.{sys.version_info.minor}",
@@ -52,8 +67,9 @@ def _quoted(text: str) -> str:
     return json.dumps(text, ensure_ascii=False)
 
 
-def pull_script() -> str:
-    return (_TEMPLATES / "pull.py").read_text(encoding="utf-8")
+def pull_script(project: Project) -> str:
+    script = (_TEMPLATES / "pull.py").read_text(encoding="utf-8")
+    return re.sub(r'"(metrics|predict|guard)"', lambda stage: f'"{project.data.stage(stage[1])}"', script)
 
 
 def holdgate_source() -> str:
@@ -64,10 +80,9 @@ def holdgate_source() -> str:
     return str(origin.get("url", "file:///path/to/holdgate"))
 
 
-def requirements() -> str:
+def requirements(project: Project) -> str:
+    pinned = f"# A saved model loads only under the version that made it.\nscikit-learn=={version('scikit-learn')}\n"
     return (
         "# What CI installs. Add the plugin for your DVC remote, such as dvc-s3, and what your own stages import.\n"
-        f"holdgate @ {holdgate_source()}\n"
-        "# A saved model loads only under the version that made it.\n"
-        f"scikit-learn=={version('scikit-learn')}\n"
+        f"holdgate{'[images]' * project.has_images} @ {holdgate_source()}\n{pinned * (not project.data.adopted)}"
     )

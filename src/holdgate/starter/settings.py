@@ -3,12 +3,12 @@
 import json
 import re
 from collections.abc import Mapping
-from dataclasses import dataclass
-from pathlib import Path
 
+from holdgate.config.data import Data
+from holdgate.config.params import Params
 from holdgate.starter.files import DIGITS_IGNORED, DIGITS_SCRIPT
 
-_STARTER_GATES = """\
+STARTER_GATES = """\
 # Modest gates to start with. Raise them to what the product needs, before the first release.
 gates:
   macro_f1:
@@ -16,47 +16,58 @@ gates:
   recall:
     min: 0.50  # on each class
 """
-_NO_EVIDENCE = """\
+NO_EVIDENCE = """\
 # Without `evidence`, a gate compares the plain value. With it, a model must clear the gate beyond luck:
 # evidence: {confidence: 0.95, min_support: 30}
 """
-_SHARED_LEDGER = """\
+SHARED_LEDGER = """\
 # The ledger is shared through the git remote `origin`, if there is one.
 ledger:
   budget: 1  # looks at one test set
 """
+NEAR_LIMIT = "  max_near_duplicates: 0.10\n"
 
 
-@dataclass(frozen=True)
-class OwnData:
-    path: Path
-    label: str | None
-    validation: Path | None
-    test: Path | None
-    id: str | None
-    group: str | None
-    encoding: str
+def data_section(data: Data) -> str:
+    """The lines under `data:`."""
+    keys = data.model_dump(exclude_defaults=True)
+    return "".join(f"  {key}: {json.dumps(value, ensure_ascii=False)}\n" for key, value in keys.items())
 
 
-def for_own_data(files: Mapping[str, str], data: Mapping[str, str], encoding: str) -> dict[str, str]:
-    """`data` is the section of params.yaml."""
-    section = "data:  # path, label, id, group; validation and test for files that come already split\n"
-    section += "".join(f"  {key}: {json.dumps(value, ensure_ascii=False)}\n" for key, value in data.items())
+def reading_options(stated: Params) -> dict[str, object]:
+    return stated.model_dump(include={"encoding", "header", "format"}, exclude_defaults=True)
+
+
+def for_own_data(files: Mapping[str, str], stated: Params) -> dict[str, str]:
+    data, options = stated.data, reading_options(stated)
+    section = "data:  # path, label, id, group, time; validation and test for files that come already split\n"
+    section += data_section(data)
     params = with_shared_ledger(files["params.yaml"])
-    for key, block in {"data": section, "gates": _STARTER_GATES, "evidence": _NO_EVIDENCE}.items():
+    for key, block in {"data": section, "gates": STARTER_GATES, "evidence": NO_EVIDENCE}.items():
         params = _replaced(params, key, block)
-    params = params.replace("encoding: utf-8", f"encoding: {encoding}")
+    params = params.replace("encoding: utf-8", f"encoding: {options.pop('encoding', 'utf-8')}")
+    if data.time:
+        params = re.sub(
+            "method: stable.*", "method: time  # by shares, or by the dates validation_from and test_from", params
+        )
+    if options:
+        params += "\nholdgate:  # how the data's files are read\n" + "".join(
+            f"  {k}: {v}\n" for k, v in options.items()
+        )
     # A kernel SVM's time grows with the square of the rows.
     params = re.sub(r"(?m)^    svc: .*\n", "", params)
-    given = "".join(f"      - ${{data.{key}}}\n" for key in ("path", "validation", "test") if key in data)
+    given = "".join(f"      - ${{data.{key}}}\n" for key in ("path", "validation", "test") if getattr(data, key))
     stages = _replaced(files["dvc.yaml"], "  digits", "").replace("stages:\n\n", "stages:\n")
+    stages = stages.replace(
+        "      - encoding\n", "      - encoding\n" + "".join(f"      - holdgate.{k}\n" for k in options)
+    )
     edited = {"params.yaml": params, "dvc.yaml": stages.replace("      - ${data.path}\n", given)}
     edited[".gitignore"] = files[".gitignore"].replace(DIGITS_IGNORED, "")
     return {name: edited.get(name, text) for name, text in files.items() if name != DIGITS_SCRIPT}
 
 
 def with_shared_ledger(params: str) -> str:
-    return _replaced(params, "ledger", _SHARED_LEDGER)
+    return _replaced(params, "ledger", SHARED_LEDGER)
 
 
 def _replaced(text: str, key: str, block: str) -> str:

@@ -2,40 +2,55 @@
 
 from collections.abc import Sequence
 from dataclasses import replace
+from pathlib import Path
 
 from holdgate.config.params import Params
 from holdgate.errors import InputError
 from holdgate.files.digests import files_digest
-from holdgate.files.shard import ReadOptions
+from holdgate.files.image_folders import open_data, split_folders
+from holdgate.files.options import ReadOptions, read_options
 from holdgate.files.table import open_table
-from holdgate.splits.dataset import Columns, read_datasets, with_shared_features
+from holdgate.splits.dataset import Columns, read_datasets, require_shared_features
 from holdgate.splits.graph import graph_problems
 from holdgate.splits.leakage import Audit, audit
-from holdgate.splits.manifest import SPLIT_FILES, read_manifest
+from holdgate.splits.manifest import read_manifest
+from holdgate.splits.places import places_in
+from holdgate.workflow.split import image_folders
 
 
-def audit_files(files: Sequence[str], columns: Columns, max_duplicates: float, encoding: str) -> Audit:
-    """Each file against those before it, so the training set comes first."""
+def audit_files(files: Sequence[str], params: Params) -> Audit:
+    """Each file against those before it, so the training set comes first. `params.data` names the columns."""
+    if len(files) == 1 and Path(files[0]).is_dir():
+        files = [str(folder) for folder in split_folders(Path(files[0])).values()]
     if len(set(files)) < max(2, len(files)):
         raise InputError("Name two or more different files to compare, the training set first.")
-    options = ReadOptions(encoding, tuple(filter(None, vars(columns).values())))
-    sets = read_datasets([open_table(file, options) for file in files], columns)
-    return audit(with_shared_features(sets), max_duplicates)
+    tables = [open_data(file, read_options(params)) for file in files]
+    sets = read_datasets(tables, Columns.stated_in(params.data))
+    require_shared_features(sets)
+    found = audit(sets, params, [Path(), *dict.fromkeys(Path(file).parent for file in files)])
+    found.warnings += [note for table in tables for note in table.notes]
+    return found
 
 
 def audit_project(params: Params) -> Audit:
     """The splits as they are on disk, and the stages that could reach them."""
-    manifest = read_manifest(params.folder)
-    tables = [replace(open_table(params.folder / file, ReadOptions()), name=name) for name, file in SPLIT_FILES.items()]
-    sets = read_datasets(tables, Columns(manifest.label, manifest.id, manifest.group))
-    found = audit(sets, params.split.max_duplicates, manifest.classes)
+    manifest, files = read_manifest(params.folder), places_in(params.folder).splits
+    tables = [replace(open_table(params.folder / file, ReadOptions()), name=name) for name, file in files.items()]
+    *earlier, test = read_datasets(tables, manifest.columns)
+    found = audit([*earlier, replace(test, is_held_out=True)], params, image_folders(params), manifest.classes)
     found.problems += [
-        f"{table.files[0]} was changed after the split. Run `dvc repro -f split`."
+        f"{table.files[0]} was changed after the split. Run `dvc repro -f {params.data.stage('split')}`."
         for table in tables
         if files_digest(table.files) != manifest.splits[table.name].sha256
     ]
     found.problems += graph_problems(params.folder, params.data)
     return found
+
+
+def without_repeats(found: Audit, params: Params) -> Audit:
+    """Without the warnings that `split` has given."""
+    given = read_manifest(params.folder).audit.warnings
+    return found.model_copy(update={"warnings": [warning for warning in found.warnings if warning not in given]})
 
 
 def audit_graph(params: Params) -> Audit:

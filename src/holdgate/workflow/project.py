@@ -20,16 +20,9 @@ from holdgate.ledger.branch import Branch, Snapshot
 from holdgate.ledger.events import Event
 from holdgate.ledger.git import Git, real_folder
 from holdgate.splits.dataset import Columns
-from holdgate.splits.manifest import (
-    MANIFEST,
-    SPLIT_FILES,
-    TEST_FEATURES,
-    TEST_LABELS,
-    Manifest,
-    SplitRecord,
-    read_manifest,
-)
+from holdgate.splits.manifest import SPLIT_FILES, Manifest, SplitRecord, read_manifest
 from holdgate.splits.memory import Memory
+from holdgate.splits.places import places_in
 from holdgate.splits.recognition import Split
 
 if TYPE_CHECKING:
@@ -47,7 +40,7 @@ class SplitProject:
     @staticmethod
     def at(root: Path) -> "SplitProject":
         manifest = read_manifest(root)
-        return SplitProject(root, Columns(manifest.label, manifest.id, manifest.group), manifest)
+        return SplitProject(root, manifest.columns, manifest)
 
     @cached_property
     def splits(self) -> dict[str, Split]:
@@ -74,7 +67,8 @@ class SplitProject:
     def stand_ins(self) -> StandIns:
         assert self.manifest
         present = [name for name, rows in self.manifest.audit.classes["test"].items() if rows]
-        return StandIns.of(self.root / TEST_FEATURES, present, TEST_FEATURES)
+        features = places_in(self.root).test_features
+        return StandIns.of(self.root / features, present, features)
 
     def remember(self, params: Params) -> None:
         """Note the rows that this split gives to training and validation, if they are here."""
@@ -88,8 +82,9 @@ class SplitProject:
         self.remember(params)
         if not self.manifest or not self.is_intact("test") or not (memory := memory_of(params, self.root)):
             return 0
+        identical = self.manifest.identical
         duplicates = sum(pair.duplicates for pair in self.manifest.audit.pairs if pair.b == "test")
-        return memory.count_given(self.splits["test"].dataset, duplicates)
+        return memory.count_given(self.splits["test"].dataset, duplicates if identical is None else identical)
 
 
 @dataclass(frozen=True)
@@ -155,13 +150,14 @@ def _name(params: Params, root: Path) -> str:
 
 
 def _split_project(folder: Path) -> SplitProject | None:
-    if (folder / MANIFEST).is_file():
+    places = places_in(folder)
+    if (folder / places.manifest).is_file():
         return SplitProject.at(folder)
-    if not (folder / TEST_LABELS).is_file() or not (folder / PARAMS_FILE).is_file():
+    if not (folder / places.splits["test"]).is_file() or not (folder / PARAMS_FILE).is_file():
         return None
     if not (data := load_params(folder / PARAMS_FILE).data).path:
         return None
-    table = open_table(folder / TEST_LABELS, ReadOptions())
+    table = open_table(folder / places.splits["test"], ReadOptions())
     label = table.find(data.label) or find_truth(table, table.head.columns, "data.label")
     return SplitProject(folder, Columns(label, find_id(table, None, data.id), table.find(data.group)), None)
 

@@ -2,10 +2,12 @@
 
 import hashlib
 import io
+import logging
 from collections.abc import Mapping
 from dataclasses import replace
 from pathlib import Path
 
+import numpy as np
 import polars as pl
 
 from holdgate.atomic import write_atomically
@@ -14,21 +16,27 @@ from holdgate.config.params import Params
 from holdgate.errors import InputError, Refusal
 from holdgate.files.cells import as_numbers
 from holdgate.files.header import TRUTH_NAMES
-from holdgate.files.options import read_options
+from holdgate.files.image_folders import open_data
+from holdgate.files.options import ReadOptions, read_options
 from holdgate.files.table import Table, TableLike, open_table
 from holdgate.files.whole import read_whole
+from holdgate.phrases import listed, printable
 from holdgate.rows.contracts import load_contract
 from holdgate.splits.assignment import assign_splits
+from holdgate.splits.copies import decontaminate, take_prints
 from holdgate.splits.dataset import Columns, Dataset, enforce, read_datasets
 from holdgate.splits.leakage import Audit, audit
-from holdgate.splits.manifest import MANIFEST, SPLIT_FILES, TEST_FEATURES, Manifest, manifest_of
+from holdgate.splits.manifest import Manifest, manifest_of
+from holdgate.splits.places import ADOPTED, OWN
 from holdgate.workflow.project import memory_of
 
 
 def read_table(source: TableLike, params: Params | None = None) -> pl.DataFrame:
-    """A table in any form that Holdgate reads. Numbers become numbers, but for the id, label and group."""
+    """A table in any form that Holdgate reads, or an image folder. Numbers are typed, but for id, label and group."""
     params = params or Params()
-    table = open_table(source, read_options(params))
+    table = open_data(source, read_options(params))
+    for note in table.notes:
+        logging.getLogger("holdgate").warning("Warning: %s", printable(note))
     labels = [params.data.label] if params.data.label else TRUTH_NAMES
     id_column = find_id(table, None, params.data.id)
     return read_whole(table, [id_column, *map(table.find, [*labels, params.data.group])])
@@ -36,28 +44,55 @@ def read_table(source: TableLike, params: Params | None = None) -> pl.DataFrame:
 
 def split(params: Params, prepared: Path | None) -> Manifest:
     """Write the three splits and their manifest. If they leak, write nothing."""
+    if params.data.adopted and params.split.decontaminate:
+        raise InputError(
+            "split.decontaminate cannot change the files that your own stages train on. Remove the key, and drop "
+            "the copies in the stage that writes those files."
+        )
     tables = _tables(params, prepared)
-    stated = Columns(params.data.label, params.data.id, params.data.group)
-    main, *others = sets = read_datasets(list(tables.values()), stated, params.classes)
+    main, *others = sets = read_datasets(list(tables.values()), Columns.stated_in(params.data), params.classes)
     enforce(load_contract(params.folder, "dataset"), sets, params.classes)
     if not main.features and not main.columns.id:
         raise InputError(f"{main.name} has neither features nor ids. Add a column that tells its rows apart.")
-    splits = assign_splits(main, dict(zip(list(tables)[1:], others, strict=True)), params.split)
-    if empty := [name for name, rows in splits.items() if rows.frame.is_empty()]:
-        raise InputError(
-            f"{main.name} has too few rows or groups: {' and '.join(empty)} would be empty. Add data, or use "
-            "`split.method: stratified`."
+    splits, notes = assign_splits(main, dict(zip(list(tables)[1:], others, strict=True)), params)
+    _require_rows(main.name, splits, params, notes)
+    identical = _count_identical(splits)
+    if params.split.decontaminate:
+        kept, dropped = decontaminate(
+            take_prints(list(splits.values()), params.split.features, image_folders(params))[0]
         )
-    found = audit(list(splits.values()), params.split.max_duplicates, params.classes)
+        splits, notes = dict(zip(splits, kept, strict=True)), notes + dropped
+        _require_rows(main.name, splits, params, notes)
+    found = audit(list(splits.values()), params, image_folders(params), params.classes)
     if found.problems:
-        raise Refusal(*found.problems)
-    if params.split.method == "stable" and _is_numbered_by_row(main):
+        ignored = f" The columns {listed(found.not_compared)} were not compared; split.features overrules that."
+        raise Refusal(*found.problems[:-1], found.problems[-1] + ignored * bool(found.not_compared))
+    found.notes += notes
+    found.warnings += [note for table in tables.values() for note in table.notes]
+    if params.split.method == "stable" and len(others) < 2 and _is_numbered_by_row(main):
         found.warnings.append(
             f"The ids in {main.name} look like row numbers. If rows are added, removed or sorted and then numbered "
-            "again, test rows drift into training. Use ids that stay with their rows, or drop the column."
+            "again, test rows drift into training. Use ids that stay with their rows, or set `data.id: none`."
         )
+    return _write(params, splits, found, identical)
 
-    return _write(params, splits, found)
+
+def image_folders(params: Params) -> list[Path]:
+    """Where a path to an image, in one of the project's tables, may start."""
+    return list(dict.fromkeys([params.folder, *((params.folder / f).parent for f in params.data.files().values())]))
+
+
+def _require_rows(name: str, splits: Mapping[str, Dataset], params: Params, notes: list[str]) -> None:
+    if empty := [split for split, rows in splits.items() if rows.frame.is_empty()]:
+        other = "move split.validation_from and split.test_from"
+        way = other if params.split.method == "time" else "use `split.method: stratified`"
+        problem = f"{name} has too few rows or groups: {' and '.join(empty)} would be empty."
+        raise InputError(" ".join([problem, *notes, f"Add data, or {way}."]))
+
+
+def _count_identical(splits: Mapping[str, Dataset]) -> int:
+    *earlier, test = (rows.content for rows in splits.values())
+    return sum(int(np.isin(test, content).sum()) for content in earlier if test is not None and content is not None)
 
 
 def _tables(params: Params, prepared: Path | None) -> dict[str, Table]:
@@ -66,7 +101,7 @@ def _tables(params: Params, prepared: Path | None) -> dict[str, Table]:
     tables = {}
     for part, file in params.data.files().items():
         source = prepared / f"{part}.parquet" if prepared else params.folder / file
-        table = open_table(source, read_options(params))
+        table = open_table(source, ReadOptions()) if prepared else open_data(source, read_options(params))
         tables[part] = replace(table, name=f"{file} (as prepared)") if prepared else table
     return tables
 
@@ -78,18 +113,19 @@ def _is_numbered_by_row(rows: Dataset) -> bool:
     return not numbers.has_nulls() and numbers[0] in (0, 1) and bool((numbers.diff() == 1).all())
 
 
-def _write(params: Params, splits: Mapping[str, Dataset], found: Audit) -> Manifest:
+def _write(params: Params, splits: Mapping[str, Dataset], found: Audit, identical: int) -> Manifest:
     """However this is cut off, no rows are on disk unremembered, and no test labels without their manifest."""
-    test = splits["test"]
-    files = {SPLIT_FILES[name]: _parquet(rows.frame) for name, rows in splits.items()}
-    files[TEST_FEATURES] = _parquet(test.frame.drop(pl.selectors.by_name(test.columns.label or "")))
-    digests = {name: hashlib.sha256(files[SPLIT_FILES[name]]).hexdigest() for name in splits}
-    manifest = manifest_of(splits, digests, found)
+    test, places = splits["test"], ADOPTED if params.data.adopted else OWN
+    files = {places.splits[name]: _parquet(rows.frame) for name, rows in splits.items()}
+    files[places.test_features] = _parquet(test.without_answers())
+    digests = {name: hashlib.sha256(files[places.splits[name]]).hexdigest() for name in splits}
+    sources = dict(zip(splits, params.data.files().values(), strict=True)) if params.data.adopted else {}
+    manifest = manifest_of(splits, digests, found).model_copy(update={"sources": sources, "identical": identical})
     if memory := memory_of(params, params.folder):
         memory.remember({digests[name]: rows for name, rows in splits.items() if rows is not test})
     for path in files:
         (params.folder / path).unlink(missing_ok=True)
-    for path, content in {MANIFEST: manifest.model_dump_json(indent=1).encode(), **files}.items():
+    for path, content in {places.manifest: manifest.model_dump_json(indent=1).encode(), **files}.items():
         write_atomically(params.folder / path, content)
     return manifest
 

@@ -40,14 +40,14 @@ jobs:
       - name: Judge the model on validation
         # These run even if dvc.lock calls them up to date.
         run: |
-          dvc repro --force --single-item metrics
-          dvc repro --force --single-item gate
+          dvc repro --force --single-item << stage("metrics") >>
+          dvc repro --force --single-item << stage("gate") >>
       - name: Keep the reports
         if: always()
         uses: actions/upload-artifact@v6
         with:
           name: validation-reports
-          path: << path("reports/") >>
+          path: << path(reports + "/") >>
 
   release:
     if: github.event_name != 'pull_request'
@@ -75,4 +75,4 @@ jobs:
         uses: actions/upload-artifact@v6
         with:
           name: release-reports
-          path: << path("reports/", "models/model.joblib") >>
+          path: << path(reports + "/", model) >>

@@ -32,14 +32,14 @@ holdgate-validate:
   script:
     - python release/pull.py validate
     # These two run even if dvc.lock calls them up to date.
-    - dvc repro --force --single-item metrics
-    - dvc repro --force --single-item gate
+    - dvc repro --force --single-item << stage("metrics") >>
+    - dvc repro --force --single-item << stage("gate") >>
   artifacts:
     when: always
     paths:
-      - << path("reports/") >>
+      - << path(reports + "/") >>
     reports:
-      junit: << path("reports/validation/junit.xml") >>
+      junit: << path(reports + "/validation/junit.xml") >>
 
 holdgate-release:
   extends: .holdgate
@@ -53,7 +53,7 @@ holdgate-release:
   artifacts:
     when: always
     paths:
-      - << path("reports/") >>
-      - << path("models/model.joblib") >>
+      - << path(reports + "/") >>
+      - << path(model) >>
     reports:
-      junit: << path("reports/test/junit.xml") >>
+      junit: << path(reports + "/test/junit.xml") >>

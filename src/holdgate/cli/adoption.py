@@ -1,0 +1,47 @@
+"""The commands for a pipeline that exists: adopt, and predict, which is one of the stages that it adds."""
+
+from pathlib import Path
+from typing import Annotated, Any, Literal
+
+from rich.text import Text
+
+from holdgate.cli import options as o
+from holdgate.cli.console import show
+from holdgate.cli.project import READING, Ci, DateOrder, Id, Time, with_flags
+
+
+@o.with_inputs(*READING)
+def adopt(
+    train: Annotated[str, o.option("--train", "FILE", "The file or image folder that your stages train on.")],
+    validation: Annotated[str, o.option("--validation", "FILE", "The one that they tune on.")],
+    test: Annotated[str, o.option("--test", "FILE", "The one to hold out.")],
+    model: Annotated[Path, o.option("--model", "PATH", "The model's file or folder, as a stage writes it.")],
+    predict: Annotated[str, o.option("--predict", "CMD", "It reads {features}, and writes CSV to {predictions}.")],
+    label: o.Label = None,
+    id: Id = None,
+    group: o.Group = None,
+    time: Time = None,
+    date_order: DateOrder = None,
+    ci: Ci = None,
+    **inputs: Any,
+) -> None:
+    """Add the audit, the gates and the release to your own dvc.yaml."""
+    from holdgate.config.params import Params
+    from holdgate.workflow import adopt as adopting
+
+    data = {"path": train, "validation": validation, "test": test, "label": label, "id": id, "group": group}
+    stated = with_flags(Params(), inputs, data | {"time": time, "date_order": date_order})
+    show(Text("\n".join(adopting.adopt(stated, model, predict, ci))))
+
+
+def predict(
+    split: Annotated[Literal["validation", "test"], o.argument("validation|test", "Whose rows to predict.")],
+    run: Annotated[str, o.option("--run", "CMD", "It reads {features}, and writes CSV to {predictions}.")],
+    params: o.ParamsFile = None,
+) -> None:
+    """Run an adopted pipeline's command on rows without labels. It scores nothing."""
+    from holdgate.config.loading import PARAMS_FILE, load_params
+    from holdgate.phrases import printable
+    from holdgate.workflow import predict as predicting
+
+    show(Text(f"Wrote {printable(predicting.predict(load_params(params or PARAMS_FILE), split, run))}."))

@@ -1,0 +1,66 @@
+"""Warnings of columns that may leak: one that gives the label away, and one that looks like a group."""
+
+import re
+import shlex
+from collections.abc import Iterator, Sequence
+
+import numpy as np
+import polars as pl
+
+from holdgate.files.cells import as_ids
+from holdgate.phrases import counted, listed, printable, quoted, shortened
+from holdgate.splits.compared import sample_of, words_of
+from holdgate.splits.dataset import Dataset
+
+_OWNER = re.compile(
+    r"^(patient|subject|participant|person|user|customer|client|account|author|speaker|writer|student|household|"
+    r"session|visit|study|conversation|thread|document|doc|video|recording|group)_?(id|no|number|key|code|name)?$"
+)
+
+
+def giveaways(train: Dataset) -> Iterator[str]:
+    """Features in whose order the label hardly ever changes. It reads the labels of this split alone."""
+    if (label := train.columns.label) not in train.frame.columns:
+        return
+    features = [name for name in train.model_features if not train.frame[name].dtype.is_nested()]
+    features = [name for name in features if train.frame[name].dtype != pl.Binary]
+    # Shuffled, so that rows with one value do not stand in the order of a sorted file.
+    rows = sample_of(train.frame[[label, *features]]).sample(fraction=1, shuffle=True, seed=0)
+    codes = rows[label].rank("dense").fill_null(0).to_numpy()
+    shares = np.bincount(codes) / max(1, len(codes))
+    by_chance, classes = 1 - float(shares @ shares), np.count_nonzero(shares)
+    found = [name for name in features if _decides(rows[name], codes, by_chance, int(classes))]
+    if found:
+        yield (
+            f"{listed([*map(quoted, found)])} {'gives' if len(found) == 1 else 'each give'} the label away in "
+            f"{printable(train.name)}. A code for the label does that, and so do row numbers on sorted rows. Unless "
+            "it is truly known before the label is, drop it (prepare.drop)."
+        )
+
+
+def undeclared_groups(sets: Sequence[Dataset]) -> Iterator[str]:
+    first, last = sets[0], sets[-1]
+    for name in () if first.columns.group else first.features:
+        is_owner = bool(_OWNER.search(words_of(name)))
+        if name not in last.features or not (is_owner or words_of(name).endswith("_id")):
+            continue
+        ours, theirs = (as_ids(rows.frame[name]).drop_nulls() for rows in (first, last))
+        shared = theirs.filter(theirs.is_in(ours.implode())).n_unique()
+        # Under another name, a few values are a category, and values that never repeat are an id.
+        if shared and (is_owner or 20 <= ours.n_unique() <= 0.9 * len(ours)):
+            yield (
+                f"{quoted(name)} looks like a group: {printable(first.name)} and {printable(last.name)} share "
+                f"{counted(shared, 'value')} of it. If the model is for new ones, keep each in one split with "
+                f"--group {shortened(shlex.quote(name))} (data.group in a project)."
+            )
+
+
+def _decides(values: pl.Series, codes: np.ndarray, by_chance: float, classes: int) -> bool:
+    order = values.arg_sort().to_numpy()
+    ordered, changes = values.gather(order), np.diff(codes[order]) != 0
+    tied = ordered.eq_missing(ordered.shift()).to_numpy()[1:]
+    # Classes that lie in ranges of the values; or values, in no order, that each stand for one class.
+    ways = [(int(changes.sum()) - classes + 1, by_chance * len(changes) - classes + 1)]
+    if 2 * tied.sum() > len(tied):
+        ways.append((int(changes[tied].sum()), by_chance * int(tied.sum())))
+    return any(expected >= 3 and seen <= 0.02 * expected for seen, expected in ways)

@@ -1,0 +1,99 @@
+"""What `adopt` adds to a team's params.yaml and dvc.yaml. Edits are to text, to keep their comments and order."""
+
+import json
+import shlex
+import textwrap
+from collections.abc import Mapping
+from dataclasses import dataclass
+from pathlib import Path
+
+import yaml
+from jinja2 import Template
+
+from holdgate.config.data import Data
+from holdgate.errors import InputError
+from holdgate.splits.places import ADOPTED
+from holdgate.starter.settings import NEAR_LIMIT, NO_EVIDENCE, SHARED_LEDGER, STARTER_GATES, data_section
+
+_TEMPLATES = Path(__file__).with_name("templates")
+
+
+@dataclass(frozen=True)
+class Adoption:
+    """Paths start from the project's folder. `scripts` are the files that the `predict` command names."""
+
+    data: Data
+    reading: Mapping[str, object]
+    model: str
+    predict: str
+    scripts: tuple[str, ...]
+    reports: str
+
+    def params(self) -> dict[str, str]:
+        """The text of each key of the `holdgate` section."""
+        return {
+            "data": "data:  # your own stages train on these files\n" + data_section(self.data),
+            **{key: f"{key}: {value}\n" for key, value in self.reading.items()},
+            "classes": "classes: []  # empty: those in the data\n",
+            "split": f"split:\n  max_duplicates: 0.01\n{NEAR_LIMIT}",
+            "gates": STARTER_GATES + NO_EVIDENCE,
+            "ledger": SHARED_LEDGER,
+        }
+
+    def stages(self) -> dict[str, str]:
+        """The text of each stage."""
+        blocks = self._rendered("adopted.yaml").split("\n\n")
+        return {next(iter(yaml.safe_load(block))): block.rstrip("\n") + "\n" for block in blocks}
+
+    def release(self) -> str:
+        return self._rendered("adopted-release.yaml")
+
+    def _rendered(self, name: str) -> str:
+        source = (_TEMPLATES / name).read_text(encoding="utf-8")
+        template: Template = Template(
+            source, variable_start_string="<<", variable_end_string=">>", keep_trailing_newline=True, trim_blocks=True
+        )
+        return template.render(
+            vars(self),
+            store=ADOPTED.folder.as_posix(),
+            text=lambda value: json.dumps(value, ensure_ascii=False),
+            word=shlex.quote,
+        )
+
+
+def with_keys(path: Path, text: str, parent: str, blocks: Mapping[str, str], *, first: bool = False) -> tuple[str, str]:
+    """The text with those of `blocks` that the top-level mapping `parent` lacks, and the lines that were added."""
+    ending = "\r\n" if "\r\n" in text else "\n"
+    lines, top = text.splitlines(keepends=True), yaml.compose(text)
+    pairs = top.value if top else []
+    place, node = next(((n, value) for n, (key, value) in enumerate(pairs) if key.value == parent), (None, None))
+    present = [key for key, _ in node.value] if isinstance(node, yaml.MappingNode) else []
+    if not (new := [block for name, block in blocks.items() if name not in [key.value for key in present]]):
+        return text, ""
+    indent = " " * (present[0].start_mark.column if present else 2)
+    added = textwrap.indent("".join(f"\n{block}" for block in new), indent)
+    if place is None:
+        at, added = len(lines), "\n" * bool(lines) + f"{parent}:" + added
+    elif first:
+        at, added = pairs[place][0].start_mark.line + 1, added.lstrip("\n") + "\n"
+    else:
+        at = pairs[place + 1][0].start_mark.line if place + 1 < len(pairs) else len(lines)
+        # Comments at the margin belong to what follows.
+        while not lines[at - 1].strip() or lines[at - 1].startswith("#"):
+            at -= 1
+    before = "".join(lines[:at])
+    edited = before + ending * (before[-1:] not in "\n") + added.replace("\n", ending) + "".join(lines[at:])
+    if not _only_adds(text, edited, parent, yaml.load("".join(new), yaml.BaseLoader)):
+        raise InputError(
+            f"{path} is written in a way that cannot be added to safely, such as with braces. Write `{parent}:` with "
+            "one key a line, indented, and run this again. Nothing was changed."
+        )
+    return edited, added
+
+
+def _only_adds(text: str, edited: str, parent: str, new: Mapping[str, object]) -> bool:
+    old = yaml.load(text, yaml.BaseLoader) or {}
+    try:
+        return bool(yaml.load(edited, yaml.BaseLoader) == old | {parent: {**(old.get(parent) or {}), **new}})
+    except (yaml.YAMLError, TypeError):
+        return False

@@ -1,0 +1,63 @@
+# It always runs, and fails if any stage would read the test set.
+holdgate_guard:
+  cmd: holdgate audit --graph --out << store >>/graph.json
+  always_changed: true
+  outs:
+    - << store >>/graph.json
+
+# It audits the three files for leakage, and records which rows each holds.
+holdgate_split:
+  cmd: holdgate split
+  deps:
+{% for file in data.files().values() %}
+    - << text(file) >>
+{% endfor %}
+    - << store >>/graph.json
+  params:
+{% for key in ["data", "classes", "split"] + reading | list %}
+    - holdgate.<< key >>
+{% endfor %}
+  outs:
+    - << store >>/splits/train.parquet
+    - << store >>/splits/validation.parquet
+    - << store >>/splits/manifest.json
+    - << store >>/test/features.parquet
+    - << store >>/test/labels.parquet
+
+# Add to its deps whatever else your command reads.
+holdgate_predict:
+  cmd: << text("holdgate predict validation --run " + word(predict)) >>
+  deps:
+{% for file in (model, data.validation) + scripts %}
+    - << text(file) >>
+{% endfor %}
+    - << store >>/splits/validation.parquet
+    - << store >>/splits/manifest.json
+  outs:
+    - << store >>/predictions/validation.parquet
+
+# It exits 0 for any verdict, so that DVC keeps the reports. `holdgate_gate` then stops the run.
+holdgate_metrics:
+  cmd: >-
+    holdgate check << store >>/predictions/validation.parquet
+    --labels << store >>/splits/validation.parquet --model << word(model) >>
+    --params params.yaml --out << reports >>/validation --exit-zero
+  deps:
+    - << text(model) >>
+    - << store >>/predictions/validation.parquet
+    - << store >>/splits/validation.parquet
+    - << store >>/splits/manifest.json
+  params:
+    - holdgate
+  outs:
+{% for name in ("report.json", "report.html", "report.md", "junit.xml", "misclassified.csv") %}
+    - << reports >>/validation/<< name >>
+{% endfor %}
+  metrics:
+    - << reports >>/validation/metrics.json:
+        cache: false
+
+holdgate_gate:
+  cmd: << text("holdgate gate " + reports + "/validation/report.json --model " + word(model)) >>
+  deps:
+    - << reports >>/validation/report.json

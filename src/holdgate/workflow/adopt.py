@@ -1,0 +1,140 @@
+"""`holdgate adopt`: the gates, added to a DVC pipeline that exists."""
+
+import os
+import shlex
+from collections.abc import Sequence
+from contextlib import suppress
+from itertools import combinations
+from pathlib import Path
+
+import yaml
+
+from holdgate.config.documents import read_document
+from holdgate.config.loading import PARAMS_FILE, load_params
+from holdgate.config.params import Params
+from holdgate.config.sections import SECTION
+from holdgate.errors import InputError
+from holdgate.phrases import listed, printable
+from holdgate.splits.graph import Stage, graph_problems, open_stages, overlaps
+from holdgate.splits.places import ADOPTED
+from holdgate.starter import ci
+from holdgate.starter.adoption import Adoption, with_keys
+from holdgate.starter.attributes import attributes
+from holdgate.starter.settings import reading_options
+from holdgate.workflow.init import as_seen_from, checked_columns, ci_files, extend, top_of, write_new
+from holdgate.workflow.predict import require_placeholders
+
+_STAGES_FILE, _RELEASE_FILE = Path("dvc.yaml"), Path("release/dvc.yaml")
+_REPORT_FILES = ("report.*", "junit.xml", "misclassified.csv")
+
+
+def adopt(stated: Params, model: Path, predict: str, service: str | None) -> list[str]:
+    """Add what is missing, in the current folder, and return what to tell the user."""
+    here = Path.cwd().resolve()
+    if not _STAGES_FILE.exists() or not any((folder / ".dvc").is_dir() for folder in (here, *here.parents)):
+        raise InputError("There is no DVC pipeline here. Run this beside your dvc.yaml, or start with `holdgate init`.")
+    with open_stages(here) as stages:
+        adoption = _planned(stated, model, predict, stages)
+        is_traced = any(stage.writes(model.resolve()) for stage in stages)
+    edits = _edits(adoption)
+    wanted, notes, top = {_RELEASE_FILE: adoption.release()}, list[str](), top_of(Path())
+    if service:
+        more, notes = ci_files(Path(), top, service, ci.Project(adoption.data, adoption.model, adoption.reports))
+        wanted |= more
+
+    for path, (text, _) in edits.items():
+        path.write_bytes(text.encode())
+    written = write_new(wanted)
+    ignored = [f"/{ADOPTED.folder}/", *(f"/{adoption.reports}/*/{name}" for name in _REPORT_FILES)]
+    rules = {Path(".gitignore"): "# What Holdgate's stages write.\n" + "".join(f"{rule}\n" for rule in ignored)}
+    rules |= attributes(Path(), top, adoption.data.files().values(), ("/release/**", f"/{adoption.reports}/**"))
+    extended = [path for path, text in rules.items() if extend(path, text)]
+
+    said = [f"Added to {path}:\n{_as_addition(added)}" for path, (_, added) in edits.items()]
+    said += [f"Wrote {printable(os.path.relpath(path))}." for path in written]
+    said += [f"Added rules to {printable(os.path.relpath(path))}." for path in extended]
+    if not is_traced:
+        notes.append(f"Warning: no stage has {printable(model)} among its outs, so a release will have a caveat.")
+    problems = [f"Problem: {printable(problem)}" for problem in graph_problems(here, load_params().data)]
+    return [
+        *(said or ["Nothing to add: this pipeline has its gates, in params.yaml."]),
+        *notes,
+        *problems,
+        *["`dvc repro` stops at holdgate_guard until that is mended."] * bool(problems),
+        "Train, and judge on validation:  dvc repro",
+        "Then spend a look, and release:  dvc repro release/dvc.yaml",
+    ]
+
+
+def _planned(stated: Params, model: Path, predict: str, stages: Sequence[Stage]) -> Adoption:
+    require_placeholders(predict, "--predict")
+    files = [Path(file) for file in stated.data.files().values()]
+    if any(overlaps(one.resolve(), other.resolve()) for one, other in combinations(files, 2)):
+        raise InputError("--train, --validation and --test must be three files or folders, none inside another.")
+    for path in (*files, model):
+        if not path.exists() and not any(stage.writes(path.resolve()) for stage in stages):
+            raise InputError(f"{printable(path)} is not here, and no stage makes it. Check the path, or `dvc pull` it.")
+    paths = {key: as_seen_from(Path(), file) for key, file in zip(("path", "validation", "test"), files, strict=True)}
+    data = checked_columns(stated).model_copy(update={**paths, "adopted": True})
+    ours = [stage for stage in stages if stage.only_runs("check") and data.stage("metrics") in stage.name]
+    outs = [out for stage in stages for out in stage.outs]
+    places = [Path("reports", split).resolve() for split in ("validation", "test")]
+    if ours:
+        is_free = ours[0].writes(places[0])
+    else:
+        is_free = not any(place.exists() or any(overlaps(place, out) for out in outs) for place in places)
+        is_free &= not Path("reports.dvc").exists() and not any(map(_reads_reports, stages))
+        if taken := [str(path) for path in (_RELEASE_FILE, ADOPTED.folder) if os.path.lexists(path)]:
+            raise InputError(f"This folder already has its own {listed(taken)}, and nothing is overwritten. Move it.")
+    name = as_seen_from(Path(), model)
+    scripts = tuple(file for file in _files_named(predict) if file not in (name, *paths.values()))
+    return Adoption(data, reading_options(stated), name, predict, scripts, "reports" if is_free else "holdgate-reports")
+
+
+def _reads_reports(stage: Stage) -> bool:
+    return any(Path("reports").resolve().is_relative_to(dep) for dep in stage.deps)
+
+
+def _files_named(command: str) -> list[str]:
+    """Those of the project, as a path or as a module, so that a change in one reruns the command."""
+    words: list[str] = []
+    with suppress(ValueError):
+        words = [word.rpartition("=")[2] for word in shlex.split(command)]
+    names = [name for word in words for name in (word, word.replace(".", "/") + ".py")]
+    files = [Path(name) for name in names if os.path.isfile(name)]  # noqa: PTH113 (a word may be too long for a name)
+    return list(dict.fromkeys(file.as_posix() for file in files if not file.is_absolute() and not file.is_symlink()))
+
+
+def _edits(adoption: Adoption) -> dict[Path, tuple[str, str]]:
+    """The new text of each of the team's two files that lacks something, and the lines that it gains."""
+    document = read_document(PARAMS_FILE) if PARAMS_FILE.exists() else {}
+    section = document.get(SECTION) or {}
+    if "gates" in document and "gates" not in section:
+        raise InputError(
+            f"{PARAMS_FILE} has `gates` at its top, which a `{SECTION}` section would overrule. If they are "
+            f"Holdgate's, move them and its other keys under `{SECTION}:`, and run this again."
+        )
+    if "data" in section and load_params().data != adoption.data:
+        raise InputError(
+            f"{PARAMS_FILE} has another {SECTION}.data, and is left alone. Edit that and the stages instead."
+        )
+    stages, text = adoption.stages(), _STAGES_FILE.read_bytes().decode()
+    guard = adoption.data.stage("guard")
+    # DVC starts with the first stage, so the guard stops one that would read the test set.
+    text, at_top = with_keys(_STAGES_FILE, text, "stages", {guard: stages.pop(guard)}, first=True)
+    text, at_end = with_keys(_STAGES_FILE, text, "stages", stages)
+    if not at_end and not all(_has_command(text, name, block) for name, block in stages.items()):
+        raise InputError(f"{_STAGES_FILE} has Holdgate's stages with another --model or --predict. Edit them instead.")
+    params = PARAMS_FILE.read_bytes().decode() if PARAMS_FILE.exists() else ""
+    edits = {PARAMS_FILE: with_keys(PARAMS_FILE, params, SECTION, adoption.params())}
+    edits[_STAGES_FILE] = (text, at_top.rstrip("\n") + "\n" * bool(at_top) + at_end)
+    return {path: edit for path, edit in edits.items() if edit[1]}
+
+
+def _has_command(text: str, name: str, block: str) -> bool:
+    present, wanted = yaml.load(text, yaml.BaseLoader)["stages"][name], yaml.load(block, yaml.BaseLoader)[name]
+    return name == "holdgate_metrics" or bool(present.get("cmd") == wanted["cmd"])
+
+
+def _as_addition(lines: str) -> str:
+    return "\n".join(f"+ {printable(line)}".rstrip() for line in lines.strip("\n").split("\n"))

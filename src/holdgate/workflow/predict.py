@@ -1,0 +1,109 @@
+"""`holdgate predict`: an adopted pipeline's own command, run on a split's rows without their labels."""
+
+import codecs
+import io
+import shlex
+import subprocess
+import tempfile
+from pathlib import Path
+
+import polars as pl
+
+from holdgate.atomic import write_atomically
+from holdgate.config.names import column_key
+from holdgate.config.params import Params
+from holdgate.errors import InputError
+from holdgate.files.formats import format_of
+from holdgate.files.header import ONLY_COLUMN
+from holdgate.files.images import IMAGE, IMAGE_PATH
+from holdgate.files.options import ReadOptions, read_options
+from holdgate.files.table import Table, open_table
+from holdgate.files.whole import read_whole
+from holdgate.phrases import counted, printable
+from holdgate.splits.manifest import Manifest, read_manifest
+from holdgate.splits.places import ADOPTED
+
+_WRITERS = {
+    **dict.fromkeys((".parquet", ".pq"), pl.DataFrame.write_parquet),
+    **dict.fromkeys((".arrow", ".feather", ".ipc"), pl.DataFrame.write_ipc),
+    **dict.fromkeys((".jsonl", ".ndjson"), pl.DataFrame.write_ndjson),
+    ".json": pl.DataFrame.write_json,
+}
+
+
+def predict(params: Params, split: str, command: str) -> Path:
+    """Write the command's predictions under the split's ids, and return where."""
+    if not params.data.adopted:
+        raise InputError("This is a stage of a pipeline that `holdgate adopt` has added to, and this one is not.")
+    require_placeholders(command, "--run")
+    output = params.folder / ADOPTED.folder / "predictions" / f"{split}.parquet"
+    output.unlink(missing_ok=True)
+    manifest, rows = read_manifest(params.folder), pl.read_parquet(params.folder / ADOPTED.splits[split], glob=False)
+    with tempfile.TemporaryDirectory(dir=params.folder / ADOPTED.folder) as scratch:
+        if rows.schema.get(IMAGE) == pl.Binary:
+            features = _write_images(rows, manifest, Path(scratch, "features"))
+        else:
+            source = open_table(params.folder / manifest.sources[split], read_options(params))
+            features = _write_table(source, manifest, rows.height, Path(scratch, "features"))
+        answers = Path(scratch, "predictions.csv")
+        for name, path in (("{features}", features), ("{predictions}", answers)):
+            command = command.replace(name, shlex.quote(str(path)))
+        if code := subprocess.call(command, shell=True):
+            raise InputError(f"The predict command exited with {code}: {printable(command)}. Mend it, and run again.")
+        if not answers.is_file():
+            raise InputError("The predict command wrote nothing. Let it write a CSV file to {predictions}.")
+        found = _with_ids(open_table(answers, ReadOptions(names=(manifest.id, manifest.label))), rows, manifest)
+    found.write_parquet(buffer := io.BytesIO())
+    write_atomically(output, buffer.getvalue())
+    return output
+
+
+def require_placeholders(command: str, flag: str) -> None:
+    if "{features}" not in command or "{predictions}" not in command:
+        raise InputError(
+            f"{flag} needs both {{features}} and {{predictions}}, as in "
+            '"python predict.py {features} {predictions}". They stand for the file to read and the file to write.'
+        )
+
+
+def _write_table(source: Table, manifest: Manifest, height: int, stem: Path) -> Path:
+    """The team's own file, in its own form, so that the model sees each cell as it did in training."""
+    columns = [name for name in source.head.columns if name != source.find(manifest.label)]
+    rows = pl.concat(source.batches(columns), how="vertical_relaxed")
+    if rows.height != height:
+        raise InputError(f"{source.name} has changed since it was audited. Run `dvc repro`.")
+    ending = format_of(source.files[0], source.options)
+    if ending in _WRITERS:
+        _WRITERS[ending](rows, file := stem.with_suffix(ending))  # type: ignore[operator]
+        return file
+    text = rows.write_csv(separator=source.separator or ",", include_header=not source.is_numbered)
+    file = stem.with_suffix(".tsv" if source.separator == "\t" else ".csv")
+    file.write_bytes(codecs.encode(text, source.options.encoding))
+    return file
+
+
+def _write_images(rows: pl.DataFrame, manifest: Manifest, folder: Path) -> Path:
+    folder.mkdir()
+    for name, content, path in rows[manifest.id, IMAGE, IMAGE_PATH].iter_rows():
+        (folder / f"{name}{Path(path).suffix.lower()}").write_bytes(content)
+    return folder
+
+
+def _with_ids(table: Table, rows: pl.DataFrame, manifest: Manifest) -> pl.DataFrame:
+    """Predictions without ids are in the order of the features. A folder has none, so its files must be named."""
+    found = read_whole(table, () if table.decimal_comma else table.head.columns)
+    if rows.schema.get(IMAGE) == pl.Binary:
+        stems = found.select(pl.all().cast(pl.String).str.extract(r"([0-9a-f]{32})(\.\w+)?$"))
+        if not (named := [column.name for column in stems if not column.has_nulls()]):
+            raise InputError("The predictions name no images. Add a column with the name of each image's file.")
+        found = found.drop(named).with_columns(stems[named[0]].alias(manifest.id))
+    elif table.find(manifest.id) is None:
+        if found.height != rows.height:
+            raise InputError(
+                f"The predict command wrote {counted(found.height, 'prediction')} for {counted(rows.height, 'row')}. "
+                "Write one for each row, in the same order, under a header such as `prediction`."
+            )
+        found = found.with_columns(rows[manifest.id])
+    # The features had no labels, so a column that is named after them holds the model's.
+    own = [name for name in found.columns if column_key(name) in (ONLY_COLUMN, column_key(manifest.label))]
+    return found.rename({own[0]: "prediction"}) if own and not table.find("prediction") else found

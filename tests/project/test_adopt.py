@@ -1,0 +1,169 @@
+"""A team's own DVC pipeline, from `adopt` to a verified release."""
+
+import json
+import shlex
+from pathlib import Path
+
+import pytest
+import yaml
+from pictures import photos
+from support import cli, edit, sh, table, used, write
+
+PARAMS = "# Ours.\ndata:\n  raw: raw.csv  # as exported\nsplit: 0.2\n"
+STAGES = """\
+# Our pipeline.
+stages:
+    prepare:
+        cmd: python prepare.py ${data.raw}
+        deps: [prepare.py, raw.csv]
+        outs: [data]
+    train:  # the quick one
+        cmd: python train.py
+        deps: [train.py, data/train.csv]
+        outs: [model.json]
+    evaluate:
+        cmd: wc -l data/test.csv
+        deps: [model.json, data/test.csv]
+
+# The end.
+"""
+PREPARE = """\
+import os, sys
+header, *rows = open(sys.argv[1]).readlines()
+os.makedirs("data", exist_ok=True)
+for place, name in enumerate(("train", "val", "test")):
+    open(f"data/{name}.csv", "w").writelines([header, *rows[place::3]])
+"""
+TRAIN = """\
+import csv
+sizes = [float(row["size"]) for row in csv.DictReader(open("data/train.csv"))]
+open("model.json", "w").write(str(sum(sizes) / len(sizes)))
+"""
+PREDICT = """\
+import csv, sys
+rows, cut = list(csv.DictReader(open(sys.argv[1]))), float(open("model.json").read())
+assert list(rows[0]) == ["size"] and rows[0]["size"].endswith(".50")
+open(sys.argv[2], "w").write("kind\\n" + "".join("big\\n" if float(r["size"]) > cut else "small\\n" for r in rows))
+"""
+ADOPT = shlex.split(
+    "adopt --train data/train.csv --validation data/val.csv --test data/test.csv --label kind --model model.json "
+    "--predict 'python predict.py {features} {predictions}'"
+)
+RELEASE = "HOLDGATE_RELEASE=1 dvc repro release/dvc.yaml"
+
+
+@pytest.fixture(autouse=True)
+def _a_pipeline(_in_an_empty_folder, monkeypatch):
+    sh("git init -q --bare origin.git && git init -q work && git -C work remote add origin ../origin.git")
+    monkeypatch.chdir("work")
+    files = {"params.yaml": PARAMS, "dvc.yaml": STAGES, "prepare.py": PREPARE, "train.py": TRAIN, "predict.py": PREDICT}
+    for name, text in (files | {".dvc/config": "", ".dvc/.gitignore": "/tmp\n/cache\n"}).items():
+        write(name, text)
+    is_big = [row * row % 11 > 3 for row in range(200)]
+    sizes = [f"{row + 9000 * big}.50" for row, big in enumerate(is_big)]
+    table("raw.csv", size=sizes, kind=["big" if big else "small" for big in is_big])
+
+
+def contents():
+    return {path: path.read_bytes() for path in Path().rglob("*") if path.is_file() and path.parts[0] != ".dvc"}
+
+
+def mend_evaluate():
+    edit("dvc.yaml", "wc -l data/test.csv", "wc -l data/val.csv")
+    edit("dvc.yaml", "[model.json, data/test.csv]", "[model.json, data/val.csv]")
+
+
+def test_an_adopted_pipeline_reaches_a_release_without_a_caveat():
+    done = cli(*ADOPT)
+    assert (done.code, "+     holdgate_split:" in done.out) == (0, True), done.text
+    assert "The stage evaluate reads data/test.csv" in done.out
+    stopped = sh("dvc repro", check=False)
+    assert (stopped.code, "Running stage 'evaluate'" in stopped.out) == (255, False)
+
+    mend_evaluate()
+    assert sh("dvc repro && git add . && git commit -qm Gates").out.count("gives the label away") == 1
+    assert (cli("audit").code, used()) == (0, [])
+    assert cli("check", table("../guesses.csv", pred=["big"] * 66), "--labels", "data/test.csv").code == 4
+
+    edit("data/train.csv", "0.50", "0.75")
+    predict, release = yaml.safe_load(Path("release/dvc.yaml").read_text())["stages"]["release"]["cmd"]
+    sh(predict)
+    stale = cli(*shlex.split(release)[1:])
+    assert (stale.code, "did not run on the present data/train.csv" in stale.err, used()) == (4, True, [])
+
+    sh(RELEASE)
+    assert json.loads(Path("reports/test/report.json").read_text())["caveats"] == []
+    assert (cli("verify", "--strict", "model.json").code, used()) == (0, [1])
+
+
+@pytest.mark.parametrize("ending", ["\n", "\r\n"])
+def test_their_lines_are_kept_and_a_second_run_changes_nothing(ending):
+    for name, text in (("params.yaml", PARAMS.rstrip()), ("dvc.yaml", STAGES)):
+        write(name, text.replace("\n", ending))
+    assert cli(*ADOPT, "--ci", "github").code == 0
+    for name, text in (("params.yaml", PARAMS), ("dvc.yaml", STAGES)):
+        lines = iter(Path(name).read_bytes().decode().split(ending))
+        assert all(line in lines for line in text.splitlines())
+    assert "--single-item holdgate_gate" in Path(".github/workflows/holdgate.yml").read_text()
+    write("params.yaml", Path("params.yaml").read_bytes().replace(b"0.70", b"0.90"))
+    before = contents()
+    assert ("Nothing to add" in cli(*ADOPT, "--ci", "github").out, contents()) == (True, before)
+    for other in (("--label", "size"), ("--predict", "other {features} {predictions}")):
+        assert (cli(*ADOPT, *other).code, contents()) == (2, before)
+
+
+@pytest.mark.parametrize(
+    ("file", "text", "flags", "said"),
+    [
+        ("params.yaml", "{data: {raw: raw.csv}}", (), "braces"),
+        ("params.yaml", PARAMS + "gates: {accuracy: {min: 0.99}}", (), "would overrule"),
+        ("release/dvc.yaml", "stages: {}", (), "nothing is overwritten"),
+        ("notes.txt", "", ("--predict", "python predict.py"), "{features}"),
+        ("notes.txt", "", ("--test", "test.csv"), "no stage makes it"),
+    ],
+)
+def test_what_cannot_be_adopted_is_left_as_it_was(file, text, flags, said):
+    write(file, text)
+    before, done = contents(), cli(*ADOPT, *flags)
+    assert (done.code, said in done.err, contents()) == (2, True, before), done.text
+
+
+@pytest.mark.parametrize(
+    ("old", "new", "said"),
+    [
+        ("[train.py, data/train.csv]", "[train.py, data]", "train reads data/test.csv or a folder"),
+        ("python train.py", "python train.py --eval=data/test.csv", "train reads data/test.csv"),
+        ("[train.py, data/train.csv]", "[train.py, raw.csv]", "raw.csv, which the test set is made from"),
+        ("[train.py, data/train.csv]", "[train.py, prepare.py, data/train.csv]", "OK"),
+    ],
+)
+def test_no_stage_of_theirs_may_reach_the_test_rows(old, new, said):
+    mend_evaluate()
+    edit("dvc.yaml", old, new)
+    cli(*ADOPT)
+    done = cli("audit", "--graph")
+    assert (done.code, said in done.out) == (0 if said == "OK" else 4, True)
+
+
+def test_a_command_gets_images_under_names_that_show_no_class():
+    for place, name in enumerate(("train", "val", "test")):
+        photos(f"images/{name}", range(9 * place, 9 * place + 9))
+    folders = ("--train", "images/train", "--validation", "images/val", "--test", "images/test", "--label", "label")
+    assert (cli(*ADOPT, *folders).code, cli("split").code) == (0, 0)
+    command = "(echo file,prediction; ls -r {features} | sed s/$/,red/) > {predictions}"
+    assert cli("predict", "validation", "--run", command).code == 0
+    files = ("holdgate-data/predictions/validation.parquet", "--labels", "holdgate-data/splits/validation.parquet")
+    assert cli("check", *files, "--json").json["metrics"]["accuracy"]["value"] == 3 / 9
+
+
+@pytest.mark.slow
+def test_the_ci_jobs_judge_and_release_an_adopted_pipeline():
+    mend_evaluate()
+    cli(*ADOPT, "--ci", "gitlab")
+    sh("dvc remote add -d store ../store && dvc repro && dvc push && git add . && git commit -qm Gates")
+    sh("git push -q origin main")
+    jobs = yaml.safe_load(Path(".gitlab-ci.yml").read_text())
+    for job in ("validate", "release"):
+        sh(f"git clone -q ../origin.git ../{job}")
+        assert "PASS" in sh("\n".join(jobs[f"holdgate-{job}"]["script"]), f"../{job}").out
+    assert (Path("../validate/data/test.csv").exists(), used()) == (False, [1])

@@ -1,0 +1,77 @@
+from datetime import date, datetime, timedelta
+
+import polars as pl
+import pytest
+from support import cli, params, table
+
+import holdgate
+from holdgate.files.times import read_times
+from holdgate.splits.manifest import SPLIT_FILES
+
+
+def day(number):
+    return f"{date(2024, 1, 1) + timedelta(number):%d/%m/%Y}"
+
+
+def split(days=range(100), data=(), **settings):
+    days = list(days)[::-1]
+    columns = {"day": [*map(day, days)], "n": days, "shop": [f"s{n // 10}" for n in days]}
+    path = table("rows.csv", **columns, label=["ab"[n % 2] for n in days])
+    params(data={"path": path, "time": "day", **dict(data)}, split={"method": "time", **settings})
+    return cli("split")
+
+
+def spans():
+    return [(rows.min(), rows.max()) for rows in (pl.read_parquet(file)["n"] for file in SPLIT_FILES.values())]
+
+
+def test_the_test_set_is_the_latest_period_and_the_time_is_no_feature():
+    assert "Period of test: 2024-03-16 to 2024-04-09." in split().out
+    assert (spans(), holdgate.read_manifest().features) == ([(0, 49), (50, 74), (75, 99)], ["n", "shop"])
+    assert cli("audit").code == 0
+    split(data={"time_is_feature": True})
+    assert holdgate.read_manifest().features == ["day", "n", "shop"]
+
+
+def test_dates_hold_the_boundaries_as_data_grow():
+    for last in (99, 150):
+        assert split(range(last + 1), validation_from="1 March 2024", test_from="2024-04-01").code == 0
+        assert spans() == [(0, 59), (60, 90), (91, last)]
+    assert "after the start of the test set" in split(validation_from="2024-04-01", test_from="2024-03-01").err
+
+
+def test_a_group_stays_in_the_split_that_it_began_in():
+    assert "Left out 5 later rows of 1 group" in split(data={"group": "shop"}).out
+    assert spans() == [(0, 49), (50, 74), (80, 99)]
+
+
+def test_a_test_set_that_is_not_later_is_refused():
+    assert (split(method="stable").code, "split.method: time" in split(method="stable").err) == (4, True)
+    train = table("train.csv", day=[day(0), day(20)], x="1 2", label="a b")
+    for first, code in ((20, 4), (21, 0)):
+        assert cli("audit", train, table("test.csv", day=[day(first)], x="3"), "--time", "day").code == code
+
+
+def test_day_and_month_that_could_be_swapped_are_an_error():
+    files = table("train.csv", day=["02/01/2024"], x="1", label="a"), table("test.csv", day=["01/02/2024"], x="2")
+    done = cli("audit", *files, "--time", "day")
+    assert (done.code, "--date-order" in done.err) == (2, True)
+    assert [cli("audit", *files, "--time", "day", "--date-order", order).code for order in ("dmy", "mdy")] == [0, 4]
+
+
+@pytest.mark.parametrize(
+    ("cell", "hour"),
+    [
+        *[(cell, 0) for cell in ("2024-03-14", "2024/3/14", "14.03.2024", "3/14/24", "20240314", "2024年3月14日")],
+        *[(cell, 0) for cell in ("14 March 2024", "Mar 14, 2024", "14-Mar-24", "Thursday, 14th March 2024")],
+        *[(cell, 14) for cell in ("3/14/2024 2:00 PM", "2024-03-14T16:00:00+02:00", "Thu Mar 14 14:00:00 +0000 2024")],
+    ],
+)
+def test_dates_are_read_as_people_write_them(cell, hour):
+    assert read_times(pl.Series([cell]), "day").to_list() == [datetime(2024, 3, 14, hour)]
+
+
+@pytest.mark.parametrize("cell", [None, "soon", "14 March", "31/02/2024", "2024-03-14T10:00:00Z", "03/14/2024"])
+def test_a_time_that_would_be_a_guess_is_an_error(cell):
+    with pytest.raises(holdgate.InputError):
+        read_times(pl.Series(["13/03/2024", cell]), "day")
