@@ -57,7 +57,7 @@ def scores():
 
 
 def processor_seconds(file, source):
-    command = [sys.executable, *holdgate(file, "--exit-zero")]
+    command = [sys.executable, *holdgate(file)]
     process = subprocess.Popen(command, stdout=subprocess.DEVNULL, env=os.environ | {"PYTHONPATH": str(source)})
     _, status, usage = os.wait4(process.pid, 0)
     if status:
@@ -71,7 +71,9 @@ def against(earlier):
         ("100,000 classes", "classes.parquet", PARAMS),
     ):
         Path("params.yaml").write_text(params)
-        rounds = [[processor_seconds(file, source) for source in (HERE.parent / "src", earlier)] for _ in range(REPEATS)]
+        rounds = [
+            [processor_seconds(file, source) for source in (HERE.parent / "src", earlier)] for _ in range(REPEATS)
+        ]
         ours, theirs = map(statistics.median, zip(*rounds, strict=True))
         print(f"| {work} | {ours:.1f} s of processor time | | earlier {theirs:.1f} s: {ours / theirs:.2f}× its time |")
 
@@ -90,4 +92,6 @@ def main(folder, earlier=None):
 
 
 if __name__ == "__main__":
-    {"--make": make, "--peer": peer}[sys.argv[1]](*sys.argv[2:]) if sys.argv[1].startswith("--") else main(*sys.argv[1:])
+    {"--make": make, "--peer": peer}[sys.argv[1]](*sys.argv[2:]) if sys.argv[1].startswith("--") else main(
+        *sys.argv[1:]
+    )

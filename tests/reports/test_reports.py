@@ -146,3 +146,14 @@ def test_the_result_displays_in_a_notebook():
     assert result._repr_html_().startswith("<iframe")
     assert "17 of 25 found" in result._repr_html_()
     assert repr(result).startswith("<Result FAIL")
+
+
+@pytest.mark.parametrize("most_indented", [0, 10**9])
+def test_the_digest_is_that_of_the_sorted_json(monkeypatch, most_indented):
+    monkeypatch.setattr("holdgate.reports.stored._MOST_INDENTED", most_indented)
+    names = [*HOSTILE, *CHINESE, 'a"\\', "\U0001f600"]
+    rows = {"label": names * 3, "pred": names * 2 + names[::-1], "site": names[:3] * 10}
+    gates = {"recall": {"min": 1e-7, "max_drop": 0, "slices": {"site": {"min": 0, "max_gap": 1}}}, "npv": {"min": 0.1}}
+    document = json.loads(holdgate.check(rows, baseline=names * 3, gates=gates).to_json())
+    assert document.pop("digest") == hashlib.sha256(json.dumps(document, sort_keys=True).encode()).hexdigest()
+    assert list(document)[:3] == ["format", "verdict", "reason"]

@@ -15,7 +15,7 @@ class _WithoutPandas:
 
 def tune() -> None:
     sys.meta_path.insert(0, _WithoutPandas())
-    # Imports make many objects and no garbage.
-    gc.set_threshold(200_000)
+    # Imports and large reports make many objects and no garbage.
+    gc.set_threshold(10_000_000)
     # The linear algebra here is too small to share out, and idle threads spin.
     os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")

@@ -13,6 +13,8 @@ from holdgate.phrases import counted, listed, quoted
 
 # What data sets put where nobody gave a label.
 _UNLABELLED = MISSING_WORDS | {"?", "-", "-99", "-100", "-999", "-9999", "unlabeled", "unlabelled"}
+_PUNCTUATED = re.compile(r"[\[,;|]")
+_RUNS = re.compile(r"([^0-9]*)([0-9]*)")
 _SPREADSHEET_ERROR = re.compile(r"#(N/A|(REF|VALUE|DIV/0|NUM|NULL|SPILL|CALC)!|NAME\?)")
 
 
@@ -20,8 +22,11 @@ def natural_order(names: Iterable[str]) -> list[str]:
     """2 before 10."""
 
     def key(name: str) -> tuple[list[tuple[str, int, str]], str]:
-        return [(text, len(digits), digits) for text, digits in re.findall(r"([^0-9]*)([0-9]*)", name)], name
+        return [(text, len(digits), digits) for text, digits in _RUNS.findall(name)], name
 
+    names = list(names)
+    if names and (joined := "".join(names)).isascii() and joined.isdigit():
+        return sorted(sorted(names), key=len)
     return sorted(names, key=key)
 
 
@@ -131,7 +136,7 @@ def _foreign(layout: Layout, place: str, kind: str, labels: Counter[str], true: 
     suspects = [name for name in labels if name not in layout.classes]
     if errors := sorted(filter(_SPREADSHEET_ERROR.fullmatch, suspects)):
         return [f"{place} has a spreadsheet's errors among the {kind} labels ({listed(errors)}). Mend the formulas."]
-    if several := [name for name in suspects if _is_several(name, known)]:
+    if several := [name for name in suspects if _PUNCTUATED.search(name) and _is_several(name, known)]:
         return [
             f"{place} has several {kind} labels in a row ({listed(sorted(several), 3)}). For multi-label data, "
             "give --multilabel. Declare `classes` if each of these is one class."

@@ -2,6 +2,7 @@
 
 from collections import Counter
 from collections.abc import Sequence
+from typing import Any
 
 from holdgate.config.protocol import Protocol
 from holdgate.config.rules import Evidence, Split
@@ -40,7 +41,7 @@ def judge(
     alpha, judged = 1 - confidence, sum(not trial.is_skipped for trial in to_judge)
     # All gates must pass, so a pass needs no allowance for their number. Any one can fail, so a failure does.
     risks = Risks(alpha / budget, alpha / max(1, judged)) if evidence.confidence else None
-    gates = [judged_gate(trial, risks, evidence.min_support) for trial in to_judge]
+    gates = _judged(to_judge, risks, evidence.min_support)
     verdict, measurer, curves = _overall(gates), Measurer(metrics, alpha), None
     caveats = list(caveats_about(protocol, gated, summary, slices, needs_bounds=risks is not None))
     if summary.scores:
@@ -67,6 +68,22 @@ def judge(
         gates_sha256=protocol.digest(),
         rules=protocol.stated(),
     )
+
+
+def _judged(to_judge: list[Trial], risks: Risks | None, min_support: int | None) -> list[GateResult]:
+    """Many classes and slices pass a gate with the very same rate, which is then judged once."""
+    passes: dict[object, dict[str, Any]] = {}
+    gates = []
+    for trial in to_judge:
+        is_rate = trial.limit in ("min", "max") and trial.estimate.hits is not None
+        key = (trial.name, trial.limit, trial.threshold, id(trial.estimate)) if is_rate else None
+        if key in passes:
+            gates.append(GateResult(**passes[key], class_=trial.label, slice=trial.slice))
+            continue
+        gates.append(gate := judged_gate(trial, risks, min_support))
+        if is_rate and gate.verdict == "PASS" and not trial.metric.needs_every_class:
+            passes[key] = {name: value for name, value in gate if name not in ("class_", "slice")}
+    return gates
 
 
 def judged_gate(trial: Trial, risks: Risks | None, min_support: int | None) -> GateResult:

@@ -1,6 +1,6 @@
 """Every metric of a set of rows, gated or not, in the form that reports show."""
 
-from collections.abc import Iterable
+from collections.abc import Collection
 
 from holdgate.gates.outcome import NO_LABEL, Cell, Change, ClassScores, Comparison, Measure, Scores
 from holdgate.metrics.estimate import Estimate
@@ -12,37 +12,40 @@ from holdgate.summary.summary import Summary
 class Measurer:
     """Many classes and slices have the same few counts, so each distinct rate is bounded once."""
 
-    def __init__(self, metrics: Iterable[Metric], alpha: float) -> None:
-        self._metrics, self._alpha = list(metrics), alpha
+    def __init__(self, metrics: Collection[Metric], alpha: float) -> None:
+        self._overall = [metric for metric in metrics if not metric.per_class]
+        self._per_class = [metric for metric in metrics if metric.per_class]
+        self._alpha = alpha
         # By identity. The estimate is kept, so that no other can take its place in memory.
         self._known: dict[int, tuple[Estimate, Measure]] = {}
+        self._by_tallies: dict[tuple[int, ...], ClassScores] = {}
 
     def scores_of(self, summary: Summary) -> Scores:
-        overall = [metric for metric in self._metrics if not metric.per_class]
-        per_class = [metric for metric in self._metrics if metric.per_class]
-        counts = summary.by_class
-        classes, support = {counts.classes[index]: index for index in counts.listed}, counts.support.tolist()
-        baseline = None
+        counts, baseline = summary.by_class, None
         if summary.counts.baseline is not None:
             fixed, broken = fixed_and_broken(summary.counts, is_right)
             baseline = Comparison(
                 fixed=fixed,
                 broken=broken,
-                metrics=self._changes(overall, summary),
-                classes={name: self._changes(per_class, summary, index) for name, index in classes.items()},
+                metrics=self._changes(self._overall, summary),
+                classes={counts.classes[i]: self._changes(self._per_class, summary, i) for i in counts.listed},
             )
-        return Scores(
-            rows=counts.rows,
-            metrics=self._measures(overall, summary),
-            classes={
-                name: ClassScores(support=support[index], **self._measures(per_class, summary, index))
-                for name, index in classes.items()
-            },
-            baseline=baseline,
-        )
+        # Several names may stand for one way of measuring.
+        distinct = {(metric.measure, metric.bounded): metric for metric in self._overall}
+        measures = {key: self._measure(metric.estimate(summary)) for key, metric in distinct.items()}
+        metrics = {metric.name: measures[metric.measure, metric.bounded] for metric in self._overall}
+        return Scores(rows=counts.rows, metrics=metrics, classes=self._classes(summary), baseline=baseline)
 
-    def _measures(self, metrics: list[Metric], summary: Summary, *index: int) -> dict[str, Measure]:
-        return {metric.name: self._measure(metric.estimate(summary, *index)) for metric in metrics}
+    def _classes(self, summary: Summary) -> dict[str, ClassScores]:
+        counts, found = summary.by_class, {}
+        tallies = list(zip(counts.support.tolist(), counts.called.tolist(), counts.correct.tolist(), strict=True))
+        is_shared = not summary.traits and all(metric.reads_tallies for metric in self._per_class)
+        for index in counts.listed:
+            if not is_shared or (scores := self._by_tallies.get(tallies[index])) is None:
+                measures = {metric.name: self._measure(metric.estimate(summary, index)) for metric in self._per_class}
+                scores = self._by_tallies[tallies[index]] = ClassScores(support=tallies[index][0], **measures)
+            found[counts.classes[index]] = scores
+        return found
 
     def _measure(self, estimate: Estimate) -> Measure:
         if (known := self._known.get(id(estimate))) is None:

@@ -25,9 +25,10 @@ def warnings_about(protocol: Protocol, summary: Summary, metrics: Collection[Met
     if absent := [name for name in by_class.classes[: by_class.declared] if not support[name]]:
         warnings.append(f"No true rows of {listed(absent)}: the model is unmeasured there.")
     if thin := sorted((rows, name) for name, rows in support.items() if 0 < rows < THIN_CLASS):
+        first = [f"{shortened(name, 40)} ({rows})" for rows, name in thin[:5]]
         warnings.append(
             f"{counted(len(thin), 'class')} with under {THIN_CLASS} rows, too few to decide on: "
-            f"{listed([f'{shortened(name, 40)} ({rows})' for rows, name in thin])}. A few hundred is comfortable."
+            f"{listed([*first, *thin[5:]])}. A few hundred is comfortable."
         )
     if sure := [one.name for one in metrics if one.depth >= len(counts.classes) and one.name in protocol.gates]:
         warnings.append(

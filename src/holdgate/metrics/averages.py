@@ -5,6 +5,9 @@ from collections import Counter
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
 from fractions import Fraction
+from functools import lru_cache
+from itertools import compress, count
+from operator import neg
 from typing import TYPE_CHECKING, TypeAlias
 
 import numpy as np
@@ -13,7 +16,7 @@ from holdgate.config.fields import exact
 from holdgate.metrics import macro_f1 as bounds
 from holdgate.metrics.estimate import Bounds, Estimate, beta_quantile
 from holdgate.metrics.means import MeanCost
-from holdgate.summary.cells import Integers, Mask
+from holdgate.summary.cells import Integers
 from holdgate.summary.confusion import Counts
 from holdgate.summary.summary import Summary
 
@@ -87,7 +90,7 @@ class MeanRecall:
 
     def low(self, alpha: float, scale: float = 1) -> float:
         sizes = [rows * scale for rows in self.rows]
-        sizes[min(range(len(sizes)), key=lambda place: (sizes[place], -self.hits[place]))] += 1
+        sizes[min(zip(sizes, map(neg, self.hits), count(), strict=False))[2]] += 1
         rates = [hits * scale / size for hits, size in zip(self.hits, sizes, strict=True)]
         variance = sum([rate * (1 - rate) / (size - 1) for rate, size in zip(rates, sizes, strict=True)])
         return beta_quantile(alpha, sum(rates) / len(rates), variance / len(rates) ** 2)
@@ -97,18 +100,19 @@ class MeanRecall:
         return 1 - MeanRecall(misses, self.rows).low(alpha, scale)
 
 
-def _mean_recall(summary: Summary, averaged: Mask) -> Estimate:
-    hits, rows = (part[averaged].tolist() for part in recalls(summary.counts))
-    is_bounded = min(rows) >= FEWEST_FOR_MEAN_RECALL
-    return _mean(summary, recalls, averaged.tolist(), MeanRecall(hits, rows) if is_bounded else None)
+# Macro recall and balanced accuracy are most often one thing.
+@lru_cache(maxsize=1)
+def _mean_recall(summary: Summary, averaged: tuple[bool, ...]) -> Estimate:
+    hits, rows = (list(compress(part.tolist(), averaged)) for part in recalls(summary.counts))
+    return _mean(summary, recalls, averaged, MeanRecall(hits, rows) if min(rows) >= FEWEST_FOR_MEAN_RECALL else None)
 
 
 def macro_recall(summary: Summary) -> Estimate:
-    return _mean_recall(summary, summary.counts.averaged)
+    return _mean_recall(summary, tuple(summary.counts.averaged.tolist()))
 
 
 def balanced_accuracy(summary: Summary) -> Estimate:
-    return _mean_recall(summary, summary.counts.support > 0)
+    return _mean_recall(summary, tuple((summary.counts.support > 0).tolist()))
 
 
 def _dot(left: Integers, right: Integers) -> int:

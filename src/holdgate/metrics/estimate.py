@@ -17,7 +17,7 @@ class Bounds(Protocol):
     def high(self, alpha: float, scale: float = 1) -> float: ...
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, slots=True)
 class Estimate:
     """`value` is exact, so that a gate never turns on a rounding error. It is None where undefined."""
 

@@ -5,6 +5,8 @@ rest on benchmarks/false_passes.py.
 """
 
 from dataclasses import dataclass
+from functools import lru_cache
+from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
@@ -16,42 +18,38 @@ from holdgate.summary.cells import Floats, Integers
 from holdgate.summary.confusion import Counts
 
 
-@dataclass(frozen=True, eq=False)
 class _Cells:
-    """A confusion matrix with its F1 scores. `total` is a class's true rows plus its predicted rows."""
+    """A confusion matrix with its F1 scores. `total` is a class's true rows plus its predicted rows.
 
-    true: Integers
-    predicted: Integers
-    count: Floats
-    averaged: NDArray[np.bool_]
-    support: Floats
-    correct: Floats
-    total: Floats
-    f1: Floats
+    It is made four times for each of up to 10,000 slices, so it keeps to NumPy's cheapest calls.
+    """
 
-    @staticmethod
-    def of(true: Integers, predicted: Integers, count: Floats, averaged: NDArray[np.bool_]) -> "_Cells":
-        def by_class(classes: Integers, weights: Floats) -> Floats:
-            return np.bincount(classes, weights, len(averaged)).astype(float)
-
-        support, correct = by_class(true, count), by_class(true, count * (true == predicted))
+    def __init__(self, true: Integers, predicted: Integers, count: Floats, share: Floats) -> None:
+        """`share` is 1 for each class of the average, and otherwise 0."""
+        self.true, self.predicted, self.count, self.share = true, predicted, count, share
+        self.is_right, self.classes = true == predicted, int(np.count_nonzero(share))
+        self.support = np.bincount(true, count, len(share))
+        self.correct = np.bincount(true, count * self.is_right, len(share))
         # A class that does not occur has an F1 of 0 under any divisor.
-        total = np.maximum(support + by_class(predicted, count), 1e-9)
-        return _Cells(true, predicted, count, averaged, support, correct, total, 2 * correct / total)
+        self.total = np.maximum(self.support + np.bincount(predicted, count, len(share)), 1e-9)
+        self.f1 = 2 * self.correct / self.total
 
     def plus(self, true: int, predicted: int, rows: float = 1) -> "_Cells":
-        count = np.append(self.count, rows)
-        return _Cells.of(np.append(self.true, true), np.append(self.predicted, predicted), count, self.averaged)
+        """With these rows in the last cell, which was kept empty for them."""
+        cells = self.true.copy(), self.predicted.copy(), self.count.copy()
+        cells[0][-1], cells[1][-1], cells[2][-1] = true, predicted, rows
+        return _Cells(*cells, self.share)
 
-    def mean(self, by_class: Floats) -> float:
-        return float(by_class[self.averaged].mean())
+    def mean(self, by_class: NDArray[np.number]) -> float:
+        return float(self.share.dot(by_class)) / self.classes
 
-    def largest(self, by_class: Floats, *, but: int | None = None) -> int:
+    def largest(self, by_class: NDArray[np.number], *, but: int | None = None) -> int:
         """The averaged class with the largest value. Failing that, the spare class, which has no rows."""
-        merit = np.where(self.averaged, by_class, -1.0)
+        merit = np.where(self.share, by_class, -1.0)
         if but is not None:
             merit[but] = -2
-        return int(merit.argmax()) if merit.max() >= 0 else len(merit) - 1
+        best = int(merit.argmax())
+        return best if merit[best] >= 0 else len(merit) - 1
 
     @property
     def bias(self) -> float:
@@ -61,15 +59,19 @@ class _Cells:
     def gradient(self) -> Floats:
         """How much one more row in each cell would move macro F1."""
         slope = self.f1 / self.total
-        hit = 2 * (self.true == self.predicted) / self.total[self.true]
-        return np.asarray((hit - slope[self.true] - slope[self.predicted]) / self.averaged.sum())
+        hit = 2 * self.is_right / self.total[self.true]
+        return np.asarray((hit - slope[self.true] - slope[self.predicted]) / self.classes)
 
 
+_EMPTY = np.zeros(1, np.int64)
+
+
+@lru_cache(maxsize=2)
 def _cells(counts: Counts, scale: float) -> _Cells:
     # With one spare class, where the added error goes if there is no second class to take it.
-    return _Cells.of(
-        counts.true, counts.predicted, counts.count.astype(np.float64) * scale, np.append(counts.averaged, False)
-    )
+    parts: tuple[NDArray[Any], ...] = (counts.true, counts.predicted, counts.count, counts.averaged)
+    true, predicted, count, averaged = (np.concatenate((part, _EMPTY)) for part in parts)
+    return _Cells(true, predicted, count * float(scale), averaged * 1.0)
 
 
 def _added_rows(counts: Counts) -> float:
@@ -78,7 +80,7 @@ def _added_rows(counts: Counts) -> float:
 
 def has_bounds(counts: Counts) -> bool:
     """With many classes of one row, the bound passed falsely over a tenth of the time."""
-    return bool((counts.support[counts.listed] >= 2).all())
+    return min(map(counts.support.item, counts.listed)) >= 2
 
 
 @dataclass(frozen=True)

@@ -67,6 +67,8 @@ class Metric:
     # Which rows count as right, if rows can be, and how many of a row's guesses that takes.
     hit: Hit | None = is_right
     depth: int = 0
+    # Whether, for single rows of equal weight, a class's true, predicted and correct rows are all that it reads.
+    reads_tallies: bool = False
 
     @property
     def title(self) -> str:

@@ -77,6 +77,7 @@ OF_EACH_CLASS = Metric(
     aliases=("sensitivity", "tpr"),
     per_class=True,
     paired=shares.recall_change,
+    reads_tallies=True,
 )
 _MEAN_RECALL: dict[str, Any] = {"needs_every_class": True, "fewest": FEWEST_FOR_MEAN_RECALL, "labels": "one"}
 _MACRO_ROC_AUC = _of_ranking(
@@ -134,6 +135,7 @@ METRICS = (
         ),
         aliases=("ppv",),
         per_class=True,
+        reads_tallies=True,
     ),
     OF_EACH_CLASS,
     Metric(
@@ -142,6 +144,7 @@ METRICS = (
         tested("plain", "groups", "weights"),
         Wording("F1", undefined=_NEVER_TRUE, tally=shares.f1_tally),
         per_class=True,
+        reads_tallies=True,
     ),
     Metric(
         "specificity",

@@ -1,8 +1,8 @@
 """The flat metrics and the plot data that `dvc metrics` and `dvc plots` read."""
 
 import re
-from collections.abc import Iterable, Mapping
-from functools import lru_cache
+from collections.abc import Iterable
+from functools import cache
 
 from pydantic_core import to_json
 
@@ -28,26 +28,27 @@ def metrics_json(outcome: Outcome) -> str:
 
 
 def confusion_json(outcome: Outcome) -> str:
+    quoted = cache(lambda label: to_json(_inert(label or "(none)")).decode())
     return _records(
-        {"true": _inert(cell.true or "(none)"), "predicted": _inert(cell.predicted or "(none)"), "count": cell.count}
+        f'{{"true":{quoted(cell.true)},"predicted":{quoted(cell.predicted)},"count":{cell.count}}}'
         for cell in outcome.confusion
     )
 
 
 def recall_json(outcome: Outcome) -> str:
+    metric = OF_EACH_CLASS.name
     return _records(
-        {"class": _inert(name), OF_EACH_CLASS.name: scores.of(OF_EACH_CLASS.name).value, "support": scores.support}
+        to_json({"class": _inert(name), metric: scores.of(metric).value, "support": scores.support}).decode()
         for name, scores in outcome.classes.items()
         if scores.support
     )
 
 
-def _records(records: Iterable[Mapping[str, object]]) -> str:
+def _records(records: Iterable[str]) -> str:
     """One a line, so that git shows a readable difference."""
-    return "[\n" + ",\n".join(to_json(record).decode() for record in records) + "\n]\n"
+    return "[\n" + ",\n".join(records) + "\n]\n"
 
 
-@lru_cache(maxsize=10_000)
 def _inert(label: str) -> str:
     """DVC pastes the data into a script element as they are, where a tag in a label would end the script."""
-    return re.sub(r"<(?=[/!a-zA-Z])", "<\N{ZERO WIDTH SPACE}", label)
+    return re.sub(r"<(?=[/!a-zA-Z])", "<\N{ZERO WIDTH SPACE}", label) if "<" in label else label

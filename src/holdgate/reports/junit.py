@@ -1,34 +1,51 @@
 """junit.xml: a case for each gate."""
 
 from collections import Counter
-from xml.etree.ElementTree import Element, SubElement, indent, tostring
+from html import escape
 
-from holdgate.gates.outcome import Outcome
+from holdgate.gates.outcome import GateResult, Outcome
 from holdgate.phrases import figure, printable
 from holdgate.reports.outline import overruled_line, requirement
 
 
 def report_junit(outcome: Outcome) -> str:
+    """As text, since a tree of 100,000 elements takes seconds to build and write."""
     times = Counter(gate.verdict for gate in outcome.gates)
-    times["FAIL"] += bool(outcome.overruled) + outcome.withheld
+    times["FAIL"] += bool(outcome.overruled)
     # An undecided gate blocks the release, so CI must show it as a failure too.
-    totals = {"tests": times.total(), "failures": times["FAIL"] + times["INCONCLUSIVE"], "skipped": times["SKIPPED"]}
-    attributes = {key: str(number) for key, number in totals.items()} | {"errors": "0"}
-    suites = Element("testsuites", attributes, name="holdgate")
-    suite = SubElement(suites, "testsuite", attributes, name=f"holdgate {outcome.split}")
-    for gate in outcome.gates_by_urgency():
-        name = printable(f"{gate.subject}: {requirement(gate)}")
-        case = SubElement(suite, "testcase", classname=f"holdgate.{outcome.split}.{gate.metric}", name=name)
-        message = printable(f"{figure(gate.value, gate.threshold)}: {gate.reason}")
-        if gate.verdict == "SKIPPED":
-            SubElement(case, "skipped", message=gate.reason)
-        elif gate.verdict != "PASS":
-            SubElement(case, "failure", type=gate.verdict, message=message).text = f"{gate.verdict} {message}"
-    if outcome.withheld:
-        case = SubElement(suite, "testcase", classname=f"holdgate.{outcome.split}", name="the gates are met")
-        SubElement(case, "failure", type="FAIL", message=outcome.reason)
+    failures, suite = times["FAIL"] + times["INCONCLUSIVE"], f"holdgate.{outcome.split}"
+    totals = f'tests="{times.total()}" failures="{failures}" skipped="{times["SKIPPED"]}" errors="0"'
+    cases = [
+        _case(f"{suite}.{gate.metric}", f"{gate.subject}: {requirement(gate)}", _finding(gate))
+        for gate in outcome.gates_by_urgency()
+    ]
     if outcome.overruled:
-        case = SubElement(suite, "testcase", classname=f"holdgate.{outcome.split}", name="no other verdict stands")
-        SubElement(case, "failure", type="FAIL", message=overruled_line(outcome.overruled))
-    indent(suites)
-    return '<?xml version="1.0" encoding="UTF-8"?>\n' + tostring(suites, encoding="unicode") + "\n"
+        failure = f'<failure type="FAIL" message="{_text(overruled_line(outcome.overruled))}" />'
+        cases.append(_case(suite, "no other verdict stands", failure))
+    lines = [
+        '<?xml version="1.0" encoding="UTF-8"?>',
+        f'<testsuites {totals} name="holdgate">',
+        f'  <testsuite {totals} name="holdgate {outcome.split}">',
+        *cases,
+        "  </testsuite>",
+        "</testsuites>\n",
+    ]
+    return "\n".join(lines)
+
+
+def _case(group: str, name: str, finding: str) -> str:
+    start = f'    <testcase classname="{escape(group)}" name="{_text(name)}"'
+    return f"{start}>\n      {finding}\n    </testcase>" if finding else f"{start} />"
+
+
+def _finding(gate: GateResult) -> str:
+    if gate.verdict == "PASS":
+        return ""
+    if gate.verdict == "SKIPPED":
+        return f'<skipped message="{_text(gate.reason)}" />'
+    message = _text(f"{figure(gate.value, gate.threshold)}: {gate.reason}")
+    return f'<failure type="{gate.verdict}" message="{message}">{gate.verdict} {message}</failure>'
+
+
+def _text(words: str) -> str:
+    return escape(printable(words))

@@ -5,6 +5,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from functools import lru_cache
 from itertools import islice
+from operator import attrgetter
 
 from holdgate.config.protocol import Protocol
 from holdgate.config.thresholds import shown_threshold
@@ -21,6 +22,7 @@ from holdgate.gates.outcome import (
     Overruling,
     Scores,
 )
+from holdgate.gates.remembering import remembering
 from holdgate.metrics.metric import Metric
 from holdgate.metrics.registry import OF_CLASSES, OF_EACH_CLASS, OF_ROWS, find_metric
 from holdgate.phrases import as_typed, counted, figure, shortened
@@ -45,17 +47,22 @@ def shown_gates(outcome: Outcome, most: int) -> tuple[list[GateResult], str]:
     gates = outcome.gates_by_urgency()
     if len(gates) <= most:
         return gates, ""
-    # The tightest gate of each line of params.yaml, so that one rule's many failures cannot hide another rule.
-    tightest = {_family(gate): place for place, gate in reversed(list(enumerate(gates)))}
-    unmet = [place for place, gate in enumerate(gates) if gate.verdict in ("FAIL", "INCONCLUSIVE")]
-    chosen = set(list(dict.fromkeys([*sorted(tightest.values()), *unmet]))[:most])
-    others = Counter(gate.verdict for place, gate in enumerate(gates) if place not in chosen)
+    first, verdicts = _precedence(gates)
+    chosen = [gates[place] for place in sorted(first[:most])]
+    others = verdicts - Counter(gate.verdict for gate in chosen)
     tally = ", ".join(f"{times:,} {verdict}" for verdict, times in others.items())
-    return [gates[place] for place in sorted(chosen)], f"and {counted(others.total(), 'more gate')}: {tally}"
+    return chosen, f"and {counted(others.total(), 'more gate')}: {tally}"
 
 
-def _family(gate: GateResult) -> tuple[object, ...]:
-    return gate.metric, gate.limit, gate.threshold, gate.slice and gate.slice.column
+@remembering
+def _precedence(gates: list[GateResult]) -> tuple[list[int], Counter[str]]:
+    """The tightest gate of each line of params.yaml leads, so that one rule's failures cannot hide another rule."""
+    tightest: dict[object, int] = {}
+    for place, gate in enumerate(gates):
+        tightest.setdefault((gate.metric, gate.limit, gate.threshold, gate.slice and gate.slice.column), place)
+    verdicts = Counter[str](gate.verdict for gate in gates)
+    unmet = range(verdicts["FAIL"] + verdicts["INCONCLUSIVE"])
+    return list(dict.fromkeys([*tightest.values(), *unmet])), verdicts
 
 
 def requirement(gate: GateResult) -> str:
@@ -112,16 +119,20 @@ def signed(change: float | None) -> str:
     return ("+" if change and change > 0 else "") + figure(change, 0)
 
 
-def worst_classes(scores: Scores) -> list[tuple[str, ClassScores]]:
+@remembering
+def worst_classes(classes: dict[str, ClassScores]) -> list[tuple[str, ClassScores]]:
     """A class with no true rows comes last."""
-    return sorted(
-        scores.classes.items(),
-        key=lambda item: (not item[1].support, item[1].of(OF_EACH_CLASS.name).value or 0, item[1].f1.value or 0),
-    )
+    distinct = {id(one): one for one in classes.values()}
+    merits = {
+        key: (not one.support, one.of(OF_EACH_CLASS.name).value or 0, one.f1.value or 0)
+        for key, one in distinct.items()
+    }
+    return sorted(classes.items(), key=lambda item: merits[id(item[1])])
 
 
-def commonest_errors(outcome: Outcome) -> list[Cell]:
-    return sorted((cell for cell in outcome.confusion if cell.true != cell.predicted), key=lambda cell: -cell.count)
+@remembering
+def commonest_errors(cells: list[Cell]) -> list[Cell]:
+    return sorted([cell for cell in cells if cell.true != cell.predicted], key=attrgetter("count"), reverse=True)
 
 
 def predicted_names(outcome: Outcome) -> list[str]:
@@ -143,7 +154,7 @@ def metrics_grid(outcome: Outcome) -> Grid:
 
 def classes_grid(outcome: Outcome, most: int) -> Grid:
     total, lead, noun = len(outcome.classes), OF_EACH_CLASS, "Label" if is_multilabel(outcome) else "Class"
-    chosen = list(outcome.classes.items()) if total <= most else worst_classes(outcome)[:most]
+    chosen = list(outcome.classes.items()) if total <= most else worst_classes(outcome.classes)[:most]
     marks = {name: thresholds_on(outcome, name) for _, one in chosen[:1] for name in one.measures()}
     header = [noun, "Rows", *(declared(outcome, name).title for name in marks), f"{lead.title} bounds"]
     rows = []
@@ -162,7 +173,7 @@ def errors_grid(outcome: Outcome, most: int) -> Grid:
         return _label_errors_grid(outcome, most)
     rows = [
         [shortened(cell.true), shortened(cell.predicted), f"{cell.count:,}", f"{outcome.classes[cell.true].support:,}"]
-        for cell in commonest_errors(outcome)[:most]
+        for cell in commonest_errors(outcome.confusion)[:most]
     ]
     return Grid("Commonest confusions", ["True", "Taken for", "Rows", "Of"], rows, words=2)
 

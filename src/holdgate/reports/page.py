@@ -100,7 +100,7 @@ def _axis(least: float, most: float, *, is_share: bool) -> tuple[float, float]:
     room = max(most - least, 0.01) / 10
     step = 10.0 ** math.floor(math.log10(room * 5))
     start, end = math.floor((least - room) / step) * step, math.ceil((most + room) / step) * step
-    return round(max(start, 0) if is_share and least >= 0 else start, 9), 1 if is_share else round(end, 9)
+    return round(max(start, 0) if least >= 0 else start, 9), 1 if is_share else round(end, 9)
 
 
 def _heat_map(outcome: Outcome) -> HeatMap:
@@ -117,8 +117,10 @@ def _heat_map(outcome: Outcome) -> HeatMap:
 
 def _most_confused(outcome: Outcome) -> list[str]:
     """The worst classes, each followed by the class that it is most often taken for."""
-    taken_for = {cell.true: cell.predicted for cell in reversed(outline.commonest_errors(outcome))}
-    pairs = [label for name, _ in outline.worst_classes(outcome) for label in (name, taken_for.get(name, name))]
+    worst = dict(outline.worst_classes(outcome.classes)[:_HEAT_MAP_CLASSES])
+    errors = [cell for cell in outline.commonest_errors(outcome.confusion) if cell.true in worst]
+    taken_for = {cell.true: cell.predicted for cell in reversed(errors)}
+    pairs = [label for name in worst for label in (name, taken_for.get(name, name))]
     return [name for name in dict.fromkeys(pairs) if name in outcome.classes][:_HEAT_MAP_CLASSES]
 
 
