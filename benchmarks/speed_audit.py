@@ -1,7 +1,7 @@
 """Time whole `holdgate audit` processes on texts, with and without the search for near copies, and on images.
 
-Usage: speed_audit.py FOLDER [REPEATS]. The data are made in FOLDER, which needs about 400 MB, and are used again if
-there. docs/speed.md has the results.
+Usage: speed_audit.py FOLDER. The data are made in FOLDER, which needs about 400 MB, and are used again if
+there. REPEATS in the environment is the number of runs. docs/speed.md has the results.
 """
 
 import os
@@ -62,11 +62,10 @@ def data(kind, rows):
     return ("audit", *files, "--max-duplicates", "1")
 
 
-def main(folder, repeats=speed.REPEATS):
+def main(folder):
     Path(folder).mkdir(exist_ok=True)
     os.chdir(folder)
     os.environ.pop("PYTHONDONTWRITEBYTECODE", None)
-    speed.REPEATS = int(repeats)
     print("| Work | Time | Memory | Against |\n|---|---|---|---|")
     for kind in KINDS:
         million, tenth = data(kind, 1_000_000), data(kind, 100_000)

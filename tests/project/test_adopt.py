@@ -167,3 +167,15 @@ def test_the_ci_jobs_judge_and_release_an_adopted_pipeline():
         sh(f"git clone -q ../origin.git ../{job}")
         assert "PASS" in sh("\n".join(jobs[f"holdgate-{job}"]["script"]), f"../{job}").out
     assert (Path("../validate/data/test.csv").exists(), used()) == (False, [1])
+
+
+def test_row_numbers_that_a_command_writes_are_not_taken_for_ids():
+    sh("python prepare.py raw.csv")
+    assert (cli(*ADOPT).code, cli("split").code) == (0, 0)
+    command = """awk 'NR==1 {print "id,pred"} NR>1 {print NR "," ($1 > 5000 ? "big" : "small")}' {features}"""
+    assert cli("predict", "validation", "--run", command + " > {predictions}").code == 0
+    files = ("holdgate-data/predictions/validation.parquet", "--labels", "holdgate-data/splits/validation.parquet")
+    assert cli("check", *files, "--json").json["metrics"]["accuracy"]["value"] == 1
+    assert (
+        "3 predictions for 67 rows" in cli("predict", "validation", "--run", command + " | head -4 > {predictions}").err
+    )

@@ -161,3 +161,14 @@ def test_a_project_without_its_row_numbers_gets_ids():
     params(data={"path": labelled("rows.csv", sentences(60), id=range(60)), "id": "none"})
     assert (cli("split").code, holdgate.read_manifest().features) == (0, ["text"])
     assert pl.read_parquet(SPLIT_FILES["test"])["id"].str.ends_with("-1").all()
+
+
+def test_columns_of_any_type_and_name_are_audited():
+    numbers = pl.int_range(80, eager=True)
+    odd = {"index": numbers, "content": sentences(80), "nothing": None, "list": [[n, 1] for n in numbers], "text": "x"}
+    odd |= {"user": [{"a": n % 9} for n in numbers], "bytes": [bytes([n]) for n in numbers], "yes": numbers > 9}
+    odd |= {"span": numbers.cast(pl.Duration), "kind": pl.Series(["a", "b"] * 40, dtype=pl.Categorical)}
+    rows = pl.DataFrame({**odd, "price": numbers.cast(pl.Decimal(9, 2)), "label": ["a", "b"] * 40})
+    rows[:60].write_parquet("train.parquet")
+    rows[55:].write_parquet("test.parquet")
+    assert cli("audit", "train.parquet", "test.parquet", "--json").json["pairs"][0]["duplicates"] == 5

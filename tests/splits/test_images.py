@@ -39,6 +39,7 @@ def test_the_images_behind_a_table_of_paths_are_compared():
         table(name, path=files, label=[Path(file).parent.name for file in files])
     done = cli("audit", "train.csv", "test.csv", "--json")
     assert (counts(done), "'path' gives the label away" in done.out) == ((4, 6, 0), True)
+    assert counts(cli("audit", "train.csv", "test.csv", "--id", "path", "--json")) == (4, 6, 0)
 
 
 def test_test_features_show_no_class_and_relabelling_moves_no_image():

@@ -21,7 +21,7 @@ _ORIGIN_NAME = re.compile(
     r"(^|_)(source|origin|split|set|subset|fold|partition|batch|dataset|version|annotator|file|filename)$|来源"
 )
 _DATE = r"^(\d{1,4}[-/.年]\d{1,2}[-/.月]\d{1,4}|(\w{3},? )?(\w{3} \d{1,2}|\d{1,2} \w{3}),? \d{2,4}\b)[\w :.+-]{0,24}$"
-_WORDS = r"\w\W*\s\W*\w|[\p{Han}\p{Hiragana}\p{Katakana}\p{Thai}\p{Lao}\p{Khmer}\p{Myanmar}]{4}"
+_WORDS = r"\p{L}\W*\s\W*\w|[\p{Han}\p{Hiragana}\p{Katakana}\p{Thai}\p{Lao}\p{Khmer}\p{Myanmar}]{4}"
 # The share of rows that may match by chance once the bookkeeping is left out: a fifth of the usual limit.
 _BY_CHANCE = 0.002
 

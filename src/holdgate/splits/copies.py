@@ -54,7 +54,8 @@ def take_prints(
 ) -> tuple[list[Prints], list[str]]:
     """With warnings. A path to an image, in a table, starts from one of `folders`."""
     shared = [name for name in sets[0].features if all(name in rows.features for rows in sets)]
-    paths = next((name for name in shared if holds_image_paths(sets[0].frame[name].head(100))), None)
+    named = [name for name in (*shared, sets[0].columns.id) if name]
+    paths = next((name for name in named if holds_image_paths(sets[0].frame[name].head(100))), None)
     if all(rows.has_images for rows in sets):
         column, images = IMAGE, [hash_images(one.frame[IMAGE], _image_names(one, hidden=False)) for one in sets]
     else:
@@ -62,6 +63,8 @@ def take_prints(
     warnings = _path_warnings(column, images) if column == paths else []
     has_images = any(one.ids.count() for one in images)
     compared = choose_compared(sets, stated, column if has_images else None)
+    if has_images and column == sets[0].columns.id and not stated:
+        compared = [column, *compared]
     if has_images and column in compared:
         return [_image_prints(*pair, column, compared) for pair in zip(sets, images, strict=True)], warnings
     texts = text_columns(sample_of(sets[0].frame[compared])) if compared else []

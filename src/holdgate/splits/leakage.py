@@ -93,7 +93,8 @@ def near_copy_caveat(found: Audit, params: Params) -> str | None:
     """The text of a release's caveat: over a tenth of the test set are near copies, and no limit allows that."""
     worst = max((pair for pair in found.pairs if pair.b == "test"), key=lambda pair: pair.near_duplicates)
     rows, near = found.rows["test"], worst.near_duplicates
-    if params.split.max_near_duplicates is not None or Fraction(near, rows) <= exact(USUAL_NEAR_LIMIT):
+    limit = params.split.max_near_duplicates
+    if Fraction(near, rows) <= exact(USUAL_NEAR_LIMIT if limit is None else limit):
         return None
     return (
         f"{near / rows:.1%} of the test set ({near:,} of {counted(rows, 'row')}) are near copies of rows in "

@@ -10,6 +10,7 @@ from pathlib import Path
 import polars as pl
 
 from holdgate.atomic import write_atomically
+from holdgate.config.inputs import NO_ID
 from holdgate.config.names import column_key
 from holdgate.config.params import Params
 from holdgate.errors import InputError
@@ -40,10 +41,12 @@ def predict(params: Params, split: str, command: str) -> Path:
     output.unlink(missing_ok=True)
     manifest, rows = read_manifest(params.folder), pl.read_parquet(params.folder / ADOPTED.splits[split], glob=False)
     with tempfile.TemporaryDirectory(dir=params.folder / ADOPTED.folder) as scratch:
+        has_ids = False
         if rows.schema.get(IMAGE) == pl.Binary:
             features = _write_images(rows, manifest, Path(scratch, "features"))
         else:
             source = open_table(params.folder / manifest.sources[split], read_options(params))
+            has_ids = params.data.id != NO_ID and source.find(manifest.id) is not None
             features = _write_table(source, manifest, rows.height, Path(scratch, "features"))
         answers = Path(scratch, "predictions.csv")
         for name, path in (("{features}", features), ("{predictions}", answers)):
@@ -52,7 +55,8 @@ def predict(params: Params, split: str, command: str) -> Path:
             raise InputError(f"The predict command exited with {code}: {printable(command)}. Mend it, and run again.")
         if not answers.is_file():
             raise InputError("The predict command wrote nothing. Let it write a CSV file to {predictions}.")
-        found = _with_ids(open_table(answers, ReadOptions(names=(manifest.id, manifest.label))), rows, manifest)
+        table = open_table(answers, ReadOptions(names=(manifest.id, manifest.label)))
+        found = _with_ids(table, rows, manifest, by_id=has_ids and table.find(manifest.id) is not None)
     found.write_parquet(buffer := io.BytesIO())
     write_atomically(output, buffer.getvalue())
     return output
@@ -89,7 +93,7 @@ def _write_images(rows: pl.DataFrame, manifest: Manifest, folder: Path) -> Path:
     return folder
 
 
-def _with_ids(table: Table, rows: pl.DataFrame, manifest: Manifest) -> pl.DataFrame:
+def _with_ids(table: Table, rows: pl.DataFrame, manifest: Manifest, *, by_id: bool) -> pl.DataFrame:
     """Predictions without ids are in the order of the features. A folder has none, so its files must be named."""
     found = read_whole(table, () if table.decimal_comma else table.head.columns)
     if rows.schema.get(IMAGE) == pl.Binary:
@@ -97,13 +101,13 @@ def _with_ids(table: Table, rows: pl.DataFrame, manifest: Manifest) -> pl.DataFr
         if not (named := [column.name for column in stems if not column.has_nulls()]):
             raise InputError("The predictions name no images. Add a column with the name of each image's file.")
         found = found.drop(named).with_columns(stems[named[0]].alias(manifest.id))
-    elif table.find(manifest.id) is None:
+    elif not by_id:
         if found.height != rows.height:
             raise InputError(
                 f"The predict command wrote {counted(found.height, 'prediction')} for {counted(rows.height, 'row')}. "
                 "Write one for each row, in the same order, under a header such as `prediction`."
             )
-        found = found.with_columns(rows[manifest.id])
+        found = found.drop(table.find(manifest.id) or []).with_columns(rows[manifest.id])
     # The features had no labels, so a column that is named after them holds the model's.
     own = [name for name in found.columns if column_key(name) in (ONLY_COLUMN, column_key(manifest.label))]
     return found.rename({own[0]: "prediction"}) if own and not table.find("prediction") else found
