@@ -11,6 +11,7 @@ from holdgate.cli.app import app
 from holdgate.gates.outcome import Outcome
 from holdgate.metrics import planning
 from holdgate.workflow import check as checking
+from holdgate.workflow import compare as comparing
 
 PAGES = [ROOT / "README.md", ROOT / "CONTRIBUTING.md", *sorted((ROOT / "docs").glob("*.md"))]
 
@@ -18,9 +19,9 @@ PAGES = [ROOT / "README.md", ROOT / "CONTRIBUTING.md", *sorted((ROOT / "docs").g
 def test_the_python_examples_run():
     runs = [
         doctest.testfile(str(ROOT / "docs/python.md"), module_relative=False),
-        *map(doctest.testmod, (checking, planning)),
+        *map(doctest.testmod, (checking, comparing, planning)),
     ]
-    assert [(run.failed, run.attempted > 0) for run in runs] == [(0, True)] * 3
+    assert [(run.failed, run.attempted > 0) for run in runs] == [(0, True)] * 4
     assert all(name in (ROOT / "docs/python.md").read_text() for name in set(holdgate.__all__) - {"__version__"})
 
 

@@ -12,6 +12,7 @@ if TYPE_CHECKING:
     from holdgate.reports.result import Result
     from holdgate.splits.manifest import read_manifest
     from holdgate.workflow.check import check
+    from holdgate.workflow.compare import compare
     from holdgate.workflow.split import read_table
 
 __all__ = [
@@ -21,6 +22,7 @@ __all__ = [
     "Result",
     "__version__",
     "check",
+    "compare",
     "load_params",
     "plan",
     "read_manifest",
@@ -31,6 +33,7 @@ __all__ = [
 _HOMES = {
     "Result": "reports.result",
     "check": "workflow.check",
+    "compare": "workflow.compare",
     "load_params": "config.loading",
     "plan": "metrics.planning",
     "read_manifest": "splits.manifest",

@@ -60,6 +60,8 @@ def figure(value: float | None, *beside: float | None) -> str:
         return "n/a"
     # A model with errors must not show as perfect, with or without a gate.
     marks = [1.0, *(mark for mark in beside if mark is not None)]
+    # Two equal values show as equal with any number of digits.
+    marks = [mark for mark in marks if mark != value or round(mark, 6) == mark]
     is_near = any(0 < abs(value - mark) < 0.00099 for mark in marks)
     for digits in range(4 if is_near else 3, 17):
         shown = round(value, digits)

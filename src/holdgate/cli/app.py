@@ -16,7 +16,7 @@ from holdgate.version import __version__
 app = typer.Typer(add_completion=False, rich_markup_mode=None, context_settings={"help_option_names": ["-h", "--help"]})
 for command in (
     *(project.init, adoption.adopt, project.split, project.audit, adoption.predict),
-    *(verdicts.check, verdicts.release, verdicts.gate, verdicts.verify, project.plan),
+    *(verdicts.check, verdicts.compare, verdicts.release, verdicts.gate, verdicts.verify, project.plan),
     *(sealing.keys, sealing.seal),
 ):
     app.command()(command)

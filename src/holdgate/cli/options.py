@@ -55,5 +55,6 @@ Encoding = Annotated[str | None, option("--encoding", "NAME", "For text that is 
 Scheduler = Annotated[str | None, option("--scheduler", "ADDRESS", "Count the shards on this Dask cluster.")]
 Out = Annotated[Path | None, option("--out", "DIR", "Write the reports into this folder.")]
 Json = Annotated[bool, typer.Option("--json", help="Print JSON alone.")]
+Brief = Annotated[bool, typer.Option("--brief", help="Print only what `gate` will not, as a stage should.")]
 ExitZero = Annotated[bool, typer.Option("--exit-zero", help="Exit 0 for any verdict, though not for an error.")]
 Reason = Annotated[str, option("--reason", "TEXT", "Why. Every later test report shows it.")]

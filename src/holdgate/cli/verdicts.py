@@ -1,4 +1,4 @@
-"""The commands that exit by a verdict: check, release, gate and verify."""
+"""The commands that exit by a verdict: check, compare, release, gate and verify."""
 
 import os
 from collections.abc import Callable, Mapping, Sequence
@@ -11,8 +11,10 @@ import typer
 
 from holdgate.cli import options as o
 from holdgate.cli.console import confirm_look, progress_line, show
+from holdgate.config.inputs import FLAGS
 from holdgate.config.secrets import SIGNING_KEY, secret
 from holdgate.errors import InputError
+from holdgate.phrases import printable
 
 if TYPE_CHECKING:
     from holdgate.config.params import Params
@@ -24,6 +26,11 @@ if TYPE_CHECKING:
 def check(
     predictions: o.Predictions,
     params: o.ParamsFile = None,
+    examples: Annotated[
+        bool, typer.Option("--examples", help="Show wrong rows, with their data, in the page.")
+    ] = False,
+    find_slices: Annotated[bool, typer.Option("--find-slices", help="Search the columns for weak slices.")] = False,
+    brief: o.Brief = False,
     scheduler: o.Scheduler = None,
     out: o.Out = None,
     as_json: o.Json = False,
@@ -32,14 +39,17 @@ def check(
 ) -> int:
     """Judge predictions on any data but the sealed test set."""
     from holdgate.rows.reading import Reader
-    from holdgate.workflow.check import check_submission
+    from holdgate.workflow.check import Extras, check_submission
     from holdgate.workflow.submission import submit
 
+    _refuse_two_forms(brief=brief, as_json=as_json)
+    if examples and not out:
+        raise InputError("--examples go in report.html and misclassified.csv. Name a folder for those with --out.")
     submission = submit(_begin(params, out, inputs), "validation", predictions)
     with progress_line() as progress:
         reader = Reader(scheduler=scheduler, progress=progress)
-        result = check_submission(submission, reader, with_mistakes=out is not None)
-    return _finish(result, out, as_json=as_json, exit_zero=exit_zero)
+        result = check_submission(submission, reader, Extras(out is not None, examples, find_slices))
+    return _finish(result, out, as_json=as_json, brief=brief, exit_zero=exit_zero)
 
 
 @o.with_inputs()
@@ -50,6 +60,7 @@ def release(
     ask: Annotated[bool, typer.Option("--ask", help="A new look needs a yes, or HOLDGATE_RELEASE=1.")] = False,
     name: Annotated[str | None, o.option("--name", "TEXT", "What to call it on the ledger; in CI, the tag.")] = None,
     dry_run: Annotated[bool, typer.Option("--dry-run", help="Say what it would cost, and write nothing.")] = False,
+    brief: o.Brief = False,
     scheduler: o.Scheduler = None,
     out: o.Out = None,
     as_json: o.Json = False,
@@ -62,6 +73,7 @@ def release(
     from holdgate.workflow.occasion import find_occasion
     from holdgate.workflow.preparation import prepare
 
+    _refuse_two_forms(brief=brief, as_json=as_json)
     if out and validation and out.resolve() in (validation.resolve(), validation.resolve().parent):
         raise InputError(f"--out {out} would replace the validation report. Name another folder.")
     stated, occasion = _begin(params, None if dry_run else out, inputs), find_occasion(name)
@@ -72,7 +84,29 @@ def release(
     if dry_run:
         return _preview(prepared, as_json=as_json)
     result = releasing.release(prepared, occasion, confirm_look if ask else None)
-    return _finish(result, out, as_json=as_json, exit_zero=exit_zero)
+    return _finish(result, out, as_json=as_json, brief=brief, exit_zero=exit_zero)
+
+
+@o.with_inputs(*(name for name in FLAGS if name != "model"))
+def compare(
+    predictions: Annotated[list[str], o.argument("PREDICTIONS...", "A file, or a folder of shards, for each.")],
+    by: Annotated[str | None, o.option("--by", "METRIC", "What ranks them; by default, the first gate's.")] = None,
+    params: o.ParamsFile = None,
+    scheduler: o.Scheduler = None,
+    as_json: o.Json = False,
+    exit_zero: o.ExitZero = False,
+    **inputs: Any,
+) -> int:
+    """Judge several candidates on the same validation rows, and exit by the best one's verdict."""
+    from holdgate.reports.standings import standings_sheet
+    from holdgate.rows.reading import Reader
+    from holdgate.workflow.compare import by_name, compare_tables
+
+    with progress_line() as progress:
+        reader = Reader(scheduler=scheduler, progress=progress)
+        found = compare_tables(by_name(predictions), _begin(params, None, inputs), by, reader)
+    show(found.to_json() if as_json else standings_sheet(found))
+    return 0 if exit_zero else found.exit_code
 
 
 def gate(
@@ -133,6 +167,11 @@ def clear_after_misuse(arguments: Sequence[str]) -> None:
                 clear_reports(Path(folder))
 
 
+def _refuse_two_forms(*, brief: bool, as_json: bool) -> None:
+    if brief and as_json:
+        raise InputError("--brief and --json each say what to print. Drop one.")
+
+
 def _begin(file: Path | None, out: Path | None, flags: Mapping[str, Any]) -> "Params":
     from holdgate.config.loading import find_params, overridden
     from holdgate.reports.result import clear_reports
@@ -159,11 +198,15 @@ def _summarise_job(markdown: Callable[[], str]) -> None:
             file.write(markdown() + "\n")
 
 
-def _finish(result: "Result", out: Path | None, *, as_json: bool, exit_zero: bool) -> int:
-    from holdgate.reports.terminal import sheet
+def _finish(result: "Result", out: Path | None, *, as_json: bool, brief: bool, exit_zero: bool) -> int:
+    from holdgate.reports.terminal import brief_sheet, sheet
 
     _summarise_job(result.to_markdown)
     if out:
         result.save(out)
-    show(result.to_json() if as_json else sheet(result).append(f"\n\nReport: {out / 'report.html'}" if out else ""))
+    if as_json:
+        show(result.to_json())
+    else:
+        where = printable(f"Report: {out / 'report.html'}") if out else ""
+        show(brief_sheet(result, where) if brief else sheet(result).append(where and f"\n\n{where}"))
     return 0 if exit_zero else result.exit_code

@@ -121,7 +121,7 @@ def lay_out_labels(labels: Table, params: Params) -> Layout:
         made_of = [
             column
             for name in (*params.slice, *params.gated_columns())
-            for column, _ in ingredients(params.segments, name)
+            for column, *_ in ingredients(params.segments, name)
         ]
         sides = filter(None, map(labels.find, (*made_of, params.group, params.weight)))
         source = replace(source, slices={column: column for column in sides})
@@ -167,11 +167,11 @@ def _with_side_columns(found: Mapping[Role, Source], owner: Role, params: Params
             continue
         parts = ingredients(params.segments, name)
         roles, columns = zip(
-            *(_side_column(sources, column, f"the segment {name}") for column, _ in parts), strict=True
+            *(_side_column(sources, column, f"the segment {name}") for column, *_ in parts), strict=True
         )
         if len(set(roles)) > 1:
             raise InputError(f"The segment {quoted(name)} is made of columns of two files. Put them beside the labels.")
-        made = {name: [(column, bins) for column, (_, bins) in zip(columns, parts, strict=True)]}
+        made = {name: [part._replace(column=column) for column, part in zip(columns, parts, strict=True)]}
         sources[roles[0]] = replace(sources[roles[0]], segments=sources[roles[0]].segments | made)
     if params.group:
         role, column = _side_column(sources, params.group, "the group")

@@ -8,6 +8,7 @@ from typing import Literal
 from holdgate.columns.scores import Scores
 from holdgate.config.names import column_key
 from holdgate.config.needs import Part
+from holdgate.config.segments import Ingredient
 from holdgate.errors import InputError
 from holdgate.files.header import is_index
 from holdgate.files.table import Table
@@ -30,7 +31,7 @@ class Source:
     group: str | None = None
     slices: dict[str, str] = field(default_factory=dict)
     # Slices that are made from columns, each with its bins if it has any.
-    segments: dict[str, list[tuple[str, tuple[float, ...]]]] = field(default_factory=dict)
+    segments: dict[str, list[Ingredient]] = field(default_factory=dict)
     weight: str | None = None
     # Where its numbers are cut into decisions; with several labels a row, at a threshold for each of `scores`.
     threshold: float | tuple[float, ...] | None = None
@@ -64,7 +65,7 @@ class Source:
     @property
     def side_columns(self) -> list[str]:
         """Those that divide or weigh the rows."""
-        made_of = (column for parts in self.segments.values() for column, _ in parts)
+        made_of = (column for parts in self.segments.values() for column, *_ in parts)
         return [column for column in (self.group, *self.slices.values(), self.weight, *made_of) if column is not None]
 
     @property

@@ -135,6 +135,17 @@ class GateResult(Part):
         return 0 if self.value is None else (self.value - self.threshold) * (1 if self.limit == "min" else -1)
 
 
+class WeakSlice(Part):
+    """Each condition has a `column`, and a `value` or else `from` and `to`, which may be `of` its length."""
+
+    where: list[dict[str, Any]]
+    rows: int
+    errors: int
+    # The share of the other rows that is wrong, and the lines of params.yaml that would gate it.
+    elsewhere: float
+    params: str
+
+
 class InputFile(Part):
     name: str
     sha256: str | None
@@ -190,6 +201,8 @@ class Outcome(Scores):
     confusion: list[Cell]
     slices: dict[str, dict[str, Scores]]
     curves: Curves | None = None
+    # None unless they were searched for.
+    weak_slices: list[WeakSlice] | None = None
     warnings: list[str]
     caveats: list[Caveat] = []
     looks: Looks | None = None

@@ -22,6 +22,7 @@ def metrics_json(outcome: Outcome) -> str:
         values = [value for scores in outcome.classes.values() if (value := scores.of(metric.name).value) is not None]
         end, worst = ("lowest", min) if metric.higher_is_better else ("highest", max)
         flat[f"{end}_{metric.name}"] = worst(values, default=None)
+    flat |= {_inert(gate.subject): gate.value for gate in outcome.gates if gate.subject not in flat}
     if outcome.protocol and outcome.protocol.threshold_rule:
         flat["threshold"] = outcome.protocol.threshold
     return to_json(flat, indent=1).decode() + "\n"

@@ -5,7 +5,6 @@ from collections.abc import Mapping
 from pydantic_core import to_json
 from rich.text import Text
 
-from holdgate.gates.outcome import Outcome
 from holdgate.ledger.accounts import History
 from holdgate.ledger.events import Grant, Look, Opening, Reasoned, Replay, Revocation, Scored, Waiver
 from holdgate.ledger.verdicts import caveats_of
@@ -15,14 +14,6 @@ from holdgate.reports.terminal import grid_lines, joined
 
 # By look: the values that say most about it.
 Headlines = Mapping[str, Mapping[str, float | None]]
-_HEADLINE_METRICS = 3
-
-
-def headline_metrics(outcome: Outcome) -> dict[str, float | None]:
-    """The gated metrics of all rows, and then the first that a report lists."""
-    gated = [name for name in outcome.rules.get("gates", {}) if name in outcome.metrics]
-    names = list(dict.fromkeys([*gated, *list(outcome.metrics)[:2]]))[:_HEADLINE_METRICS]
-    return {name: outcome.metrics[name].value for name in names}
 
 
 def history_json(history: History, remote: str | None, headlines: Headlines) -> str:

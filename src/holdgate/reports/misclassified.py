@@ -2,10 +2,12 @@
 
 import polars as pl
 
+_TEXT = (pl.String, pl.Categorical, pl.Enum)
+
 
 def misclassified_csv(rows: pl.DataFrame) -> str:
     header = _as_text(pl.Series(rows.columns))
-    cells = pl.DataFrame([_as_text(column) if column.dtype == pl.String else column for column in rows])
+    cells = pl.DataFrame([_as_text(column.cast(pl.String)) if column.dtype in _TEXT else column for column in rows])
     return pl.DataFrame([header.to_list()], orient="row").write_csv(include_header=False) + cells.write_csv(
         include_header=False
     )

@@ -28,6 +28,7 @@ from holdgate.metrics.registry import OF_CLASSES, OF_EACH_CLASS, OF_ROWS, find_m
 from holdgate.phrases import as_typed, counted, figure, shortened
 
 NO_VERDICT = "NO VERDICT"
+_HEADLINE_METRICS = 3
 
 
 @dataclass(frozen=True)
@@ -215,6 +216,23 @@ def at_threshold(protocol: Protocol | None, before: str) -> str:
     rule = f" (picked on validation for {shown_threshold(protocol.threshold_rule)})" if protocol.threshold_rule else ""
     each = "s" * isinstance(protocol.threshold, dict)
     return f"{before}at the threshold{each} {shortened(shown_threshold(protocol.threshold), 200)}{about}{rule}"
+
+
+def weak_slices(outcome: Outcome) -> list[tuple[str, str]]:
+    """A sentence for each, with the params that would gate it."""
+    if outcome.weak_slices is None:
+        return []
+    from holdgate.gates.findings import describe
+
+    found = [(f"Weak {describe(one)}.", one.params) for one in outcome.weak_slices]
+    return found or [("No slice is weak beyond luck.", "")]
+
+
+def headline_metrics(outcome: Outcome) -> dict[str, float | None]:
+    """The gated metrics of all rows, and then the first that a report lists."""
+    gated = [name for name in outcome.rules.get("gates", {}) if name in outcome.metrics]
+    names = list(dict.fromkeys([*gated, *list(outcome.metrics)[:2]]))[:_HEADLINE_METRICS]
+    return {name: outcome.metrics[name].value for name in names}
 
 
 def scope(outcome: Outcome) -> str:

@@ -1,15 +1,20 @@
 """report.html: one file that needs no network."""
 
 import math
+from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cache
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 from jinja2 import Environment, FileSystemLoader, StrictUndefined, Template
 
 from holdgate.gates.outcome import GateResult, Measure, Outcome
 from holdgate.phrases import figure, printable, shortened
 from holdgate.reports import charts, outline
+
+if TYPE_CHECKING:
+    from holdgate.reports.examples import Gallery
 
 _OPEN_GATES = 12
 _MOST_GATES = 1_100
@@ -49,13 +54,15 @@ class HeatMap:
     is_whole: bool
 
 
-def report_html(outcome: Outcome) -> str:
+def report_html(outcome: Outcome, galleries: Sequence["Gallery"] = ()) -> str:
     first, others = outline.shown_gates(outcome, _OPEN_GATES if len(outcome.gates) <= _OPEN_GATES else 7)
     at_hand = set(map(id, first))
     rest = [gate for gate in outcome.gates_by_urgency() if id(gate) not in at_hand]
     bars = _bars(outcome, first + rest[:_MOST_GATES])
     return template().render(
         outcome=outcome,
+        galleries=galleries,
+        weak_slices=outline.weak_slices(outcome),
         bars=bars[: len(first)],
         more_bars=bars[len(first) :],
         others=others,

@@ -24,7 +24,8 @@ class Result(Outcome, arbitrary_types_allowed=True):
 
     # The rows that were predicted wrongly, most confident first. Never kept for the test set.
     misclassified: pl.DataFrame | None = Field(default=None, exclude=True)
-
+    # What the page shows of them, where examples were asked for.
+    galleries: list[Any] = Field(default_factory=list, exclude=True)
     # The signed verdict, where a release had the key and its model may ship.
     attestation: str | None = Field(default=None, exclude=True)
 
@@ -42,7 +43,7 @@ class Result(Outcome, arbitrary_types_allowed=True):
         # Jinja2 is slow to import, and a run without --out has no use for it.
         from holdgate.reports.page import report_html
 
-        return report_html(self)
+        return report_html(self, self.galleries)
 
     def save(self, folder: str | Path) -> None:
         """Write every report into `folder`, in place of any earlier ones."""

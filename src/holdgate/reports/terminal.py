@@ -8,7 +8,7 @@ from rich.text import Text
 
 from holdgate.config.caveats import Caveat
 from holdgate.gates.outcome import GateResult, Outcome
-from holdgate.phrases import figure, printable, shortened
+from holdgate.phrases import counted, figure, printable, shortened
 from holdgate.reports import outline
 from holdgate.reports.outline import Grid
 
@@ -29,10 +29,22 @@ def sheet(outcome: Outcome) -> Text:
         grid_lines(outline.classes_grid(outcome, _CLASSES), titled=len(outcome.classes) > _CLASSES),
         grid_lines(_matrix(outcome) if has_matrix else outline.errors_grid(outcome, _OTHERS)),
         *(grid_lines(grid) for grid in outline.slice_grids(outcome, _OTHERS)),
+        *(_weak_slice_lines(*found) for found in outline.weak_slices(outcome)),
         [Text(line) for line in (outline.baseline_line(outcome), *outline.looks_lines(outcome)) if line],
         [*caveat_lines(outcome.caveats), *warning_lines(outline.plain_warnings(outcome))],
     ]
     return joined(paragraphs)
+
+
+def brief_sheet(outcome: Outcome, closing: str) -> Text:
+    """The findings and warnings that `verdict_alone` leaves out."""
+    split = "Test set" if outcome.split == "test" else "Validation"
+    values = ", ".join(f"{name} {figure(value)}" for name, value in outline.headline_metrics(outcome).items())
+    title = (
+        f"{split}: {outcome.verdict or outline.NO_VERDICT} on {counted(outcome.rows, 'row')}{values and f', {values}'}."
+    )
+    weak = [Text(sentence) for sentence, params in outline.weak_slices(outcome) if params]
+    return joined([[Text(f"{title} {closing}".strip()), *weak, *warning_lines(outline.plain_warnings(outcome))]])
 
 
 def verdict_alone(outcome: Outcome, *, with_caveats: bool = True) -> Text:
@@ -102,6 +114,12 @@ def _gate_lines(outcome: Outcome) -> list[Text]:
     for gate, line in zip(gates, lines, strict=True):
         line.stylize(COLOURS.get(gate.verdict, "dim"), 0, len(gate.verdict))
     return [*lines, Text(others, "dim")] if others else lines
+
+
+def _weak_slice_lines(sentence: str, params: str) -> list[Text]:
+    # YAML quotes a name that starts as a command would.
+    lines = [Text(f"  {printable(line)}", "dim") for line in params.splitlines()]
+    return [Text(sentence + " To gate it:" * bool(params)), *lines]
 
 
 def _deciding_bound(gate: GateResult) -> str:

@@ -20,9 +20,10 @@ def derived_columns(source: Source, batch: pl.DataFrame) -> dict[str, pl.Series]
     columns, faults = {}, {}
     for name, parts in source.segments.items():
         values = []
-        for column, bins in parts:
+        for column, bins, length in parts:
             if bins:
-                bands, faults[column] = _banded(batch[column], bins, source.table.decimal_comma)
+                cells = as_text(batch[column]).str.len_chars() if length else batch[column]
+                bands, faults[column] = _banded(cells, bins, source.table.decimal_comma)
             values.append(bands if bins else as_labels(batch[column]))
         columns[SLICE_PREFIX + name] = reduce(
             lambda a, b: a.fill_null("(empty)") + " × " + b.fill_null("(empty)"), values

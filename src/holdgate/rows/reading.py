@@ -16,6 +16,7 @@ from holdgate.rows import matching
 from holdgate.rows.census import Census, Lookout
 from holdgate.rows.codes import EMPTY, Batch, Codebook
 from holdgate.rows.contracts import Contracts
+from holdgate.rows.mistakes import Kept
 from holdgate.rows.scanning import Job, NotIntegers, Progress, Scan, map_in_threads, scan_here
 from holdgate.rows.schema import CONFIDENCE, ID, PREDICTED, TRUTH, narrowed
 from holdgate.rows.source_view import source_problems
@@ -57,14 +58,14 @@ class Rows:
 
     layout: Layout
     findings: Findings
-    _kept: "_Kept"
+    _held: "_Held"
 
     def __len__(self) -> int:
         return self.findings.labels.rows
 
     def batches(self) -> Iterator[Batch]:
         """All in the same codes. Rows that were matched by position keep their order."""
-        return map(self._kept.codebook.batch, self._kept.store.frames())
+        return map(self._held.codebook.batch, self._held.store.frames())
 
     def summarise(self, labels: pl.DataFrame | None = None) -> Summary:
         """`labels`, under the names that the labelled table has, take the place of those that were read."""
@@ -74,27 +75,27 @@ class Rows:
         return _arranged(totals, self.layout, self.findings)
 
     def _relabelled(self, labels: pl.DataFrame) -> Iterator[Batch]:
-        labelled, codebook = self.layout.labelled, self._kept.codebook
+        labelled, codebook = self.layout.labelled, self._held.codebook
         source = Source("labels", labelled.table, labelled.id, labelled.truth)
         labels = labels.with_columns(convert(labels[name]) for name, convert in labelled.table.conversions.items())
         true = codebook.adopt(
             Codebook(self.layout.classes).encode(narrowed(replace(self.layout, integer_ids=True), source, labels))
         )
-        for frame in self._kept.store.frames():
+        for frame in self._held.store.frames():
             others = frame.drop(set(true.columns) - {ID})
             yield codebook.batch(others.join(true.cast({ID: frame[ID].dtype}), on=ID))
 
 
 def read_rows(layout: Layout, reader: Reader) -> Rows:
-    return Rows(layout, *_read(layout, reader, _without_confidence, _Kept))
+    return Rows(layout, *_read(layout, reader, _without_confidence, _Held))
 
 
 def stream_rows(
-    layout: Layout, reader: Reader, *, with_mistakes: bool
+    layout: Layout, reader: Reader, mistakes: Kept = "none"
 ) -> tuple[Findings, Summary, pl.DataFrame | None]:
     """The same checks and the same summary, with no row kept that the join does not need."""
-    findings, totals = _read(layout, reader, partial(subtotal, layout, with_mistakes=with_mistakes), Totals)
-    return findings, _arranged(totals, layout, findings), totals.mistakes()
+    findings, totals = _read(layout, reader, partial(subtotal, layout, mistakes=mistakes), Totals)
+    return findings, _arranged(totals, layout, findings), totals.mistakes.frame()
 
 
 def _arranged(totals: Totals, layout: Layout, findings: Findings) -> Summary:
@@ -109,7 +110,7 @@ class _Collector(Protocol[T_contra]):
 C = TypeVar("C", bound=_Collector)  # type: ignore[type-arg]
 
 
-class _Kept:
+class _Held:
     def __init__(self) -> None:
         self.codebook, self.store = Codebook(), Store()
 

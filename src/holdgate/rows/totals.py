@@ -1,4 +1,4 @@
-"""From batches of matched rows to their summary, and to the rows that were predicted wrongly."""
+"""From batches of matched rows to their summary."""
 
 from dataclasses import replace
 
@@ -7,16 +7,15 @@ import polars as pl
 
 from holdgate.columns.layout import Layout
 from holdgate.rows.codes import Batch, slice_columns
-from holdgate.rows.schema import CONFIDENCE, GROUP, ID, PREDICTED, ROW, SLICE_PREFIX, TIED, TRUTH, WEIGHT, rank_columns
+from holdgate.rows.mistakes import BatchMistakes, Kept, Mistakes, find_mistakes
+from holdgate.rows.schema import GROUP, PREDICTED, SLICE_PREFIX, TIED, TRUTH, WEIGHT, rank_columns
 from holdgate.summary.cells import Integers
 from holdgate.summary.confusion import Counts
 from holdgate.summary.summary import Summary
 
-MAX_MISTAKES = 10_000
 _RANKS = {"predictions": "rank", "baseline": "baseline_rank"}
-_PREDICTED = PREDICTED["predictions"]
 
-Subtotal = tuple[Summary, pl.DataFrame | None]
+Subtotal = tuple[Summary, BatchMistakes | None]
 
 
 class Totals:
@@ -24,7 +23,7 @@ class Totals:
 
     def __init__(self) -> None:
         self._parts: list[Summary] = []
-        self._mistakes: pl.DataFrame | None = None
+        self.mistakes = Mistakes()
 
     def add(self, subtotal: Subtotal) -> None:
         summary, mistakes = subtotal
@@ -33,19 +32,13 @@ class Totals:
         if sum(part.size for part in self._parts[1:]) > max(self._parts[0].size, 1_000_000):
             self._parts = [self.summary()]
         if mistakes is not None:
-            self._mistakes = mistakes if self._mistakes is None else _worst(pl.concat([self._mistakes, mistakes]))
+            self.mistakes.add(mistakes)
 
     def summary(self) -> Summary:
         return Summary.total(self._parts)
 
-    def mistakes(self) -> pl.DataFrame | None:
-        if (rows := self._mistakes) is None:
-            return None
-        plain = {name: name.removeprefix(SLICE_PREFIX) for name in rows.columns}
-        return rows.rename({name: new for name, new in plain.items() if new not in rows.columns})
 
-
-def subtotal(layout: Layout, batch: Batch, *, with_mistakes: bool = False) -> Subtotal:
+def subtotal(layout: Layout, batch: Batch, mistakes: Kept = "none") -> Subtotal:
     frame = batch.frame
     # These columns are named after the fields of Counts.
     keys = {name: frame[name].to_numpy() for name in (TRUTH, *PREDICTED.values(), GROUP) if name in frame.columns}
@@ -69,7 +62,7 @@ def subtotal(layout: Layout, batch: Batch, *, with_mistakes: bool = False) -> Su
 
         scores, sliced_scores = score_subtotals(layout, batch)
         summary = replace(summary, scores=scores, sliced_scores=sliced_scores)
-    return summary, _mistakes(batch) if with_mistakes else None
+    return summary, None if mistakes == "none" else find_mistakes(batch, mistakes)
 
 
 def _rank_of_truth(frame: pl.DataFrame, guesses: list[str]) -> Integers:
@@ -77,23 +70,3 @@ def _rank_of_truth(frame: pl.DataFrame, guesses: list[str]) -> Integers:
     for place, name in reversed(list(enumerate(guesses, 1))):
         rank[frame[name].to_numpy() == true] = place
     return rank
-
-
-def _mistakes(batch: Batch) -> pl.DataFrame:
-    frame = batch.frame
-    wrong = np.flatnonzero(frame[TRUTH].to_numpy() != frame[_PREDICTED].to_numpy())
-    # Without scores, one mistake is as good as another.
-    wrong = wrong if CONFIDENCE in frame.columns else wrong[:MAX_MISTAKES]
-    shown = [name for name in (ID, TRUTH, _PREDICTED, CONFIDENCE, *slice_columns(frame)) if name in frame.columns]
-    rows = frame[shown][wrong]
-    if ID not in shown:
-        rows = rows.insert_column(0, pl.Series(ROW, wrong + batch.start + 1, pl.UInt32))
-    return Batch(_worst(rows), batch.names).decoded()
-
-
-def _worst(mistakes: pl.DataFrame) -> pl.DataFrame:
-    if CONFIDENCE in mistakes.columns:
-        return (
-            mistakes.lazy().sort(CONFIDENCE, mistakes.columns[0], descending=[True, False]).head(MAX_MISTAKES).collect()
-        )
-    return mistakes.head(MAX_MISTAKES)

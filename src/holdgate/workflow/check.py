@@ -1,24 +1,39 @@
 """`holdgate check`: a verdict on any rows but the sealed test set."""
 
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from contextlib import suppress
-from dataclasses import replace
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
 
 from holdgate.config.inputs import Inputs
 from holdgate.config.loading import find_params, overridden
 from holdgate.config.params import Params
+from holdgate.config.rules import Rules
 from holdgate.config.thresholds import rule_of
 from holdgate.errors import Refusal
 from holdgate.files.table import TableLike
 from holdgate.phrases import quoted
 from holdgate.reports.result import Result, clear_reports
 from holdgate.rows.imprint import take_imprint
+from holdgate.rows.mistakes import BASELINE, Kept, for_people, worst
 from holdgate.rows.reading import Reader, stream_rows
 from holdgate.workflow.held_out import refusing_test_sets
 from holdgate.workflow.looks import looks_known_here
 from holdgate.workflow.submission import Submission, submit
+
+
+@dataclass(frozen=True)
+class Extras:
+    """What a check gives besides its verdict."""
+
+    misclassified: bool = False
+    examples: bool = False
+    find_slices: bool = False
+
+    @property
+    def kept(self) -> Kept:
+        return "all" if self.examples or self.find_slices else "worst" if self.misclassified else "none"
 
 
 def check(
@@ -32,6 +47,8 @@ def check(
     evidence: Mapping[str, Any] | None = None,
     scheduler: str | None = None,
     out: str | Path | None = None,
+    examples: bool = False,
+    find_slices: bool = False,
     **inputs: Any,
 ) -> Result:
     """Measure predictions and judge them against the gates.
@@ -46,30 +63,39 @@ def check(
     """
     if out is not None:
         clear_reports(Path(out))
-    if unknown := inputs.keys() - Inputs.model_fields.keys():
-        raise TypeError(f"check() got an unexpected keyword argument {quoted(min(unknown))}")
-    options = {"gates": gates, "costs": costs, "evidence": evidence, **inputs}
-    if options.get("classes") is not None:
-        options["classes"] = [str(name) for name in options["classes"]]
-    if options.get("model"):
-        options["model"] = str(options["model"])
-    stated = Params() if params is None and gates is not None else find_params(params)
-    submission = submit(overridden(stated, options), "validation", predictions, labels, baseline)
-    result = check_submission(submission, Reader(scheduler=scheduler), with_mistakes=True)
+    stated = stated_params("check", params, gates=gates, costs=costs, evidence=evidence, **inputs)
+    submission = submit(stated, "validation", predictions, labels, baseline)
+    result = check_submission(submission, Reader(scheduler=scheduler), Extras(True, examples, find_slices))
     if out is not None:
         result.save(out)
     return result
 
 
-def check_submission(submission: Submission, reader: Reader, *, with_mistakes: bool) -> Result:
-    notices: set[str] = set()
-    reader = refusing_test_sets(replace(reader, contracts=submission.contracts()), submission, notices.add)
+def stated_params(function: str, params: str | Path | None, **options: Any) -> Params:
+    """The params that a public function's keywords add up to."""
+    if unknown := options.keys() - Inputs.model_fields.keys() - Rules.model_fields.keys():
+        raise TypeError(f"{function}() got an unexpected keyword argument {quoted(min(unknown))}")
+    if options.get("classes") is not None:
+        options["classes"] = [str(name) for name in options["classes"]]
+    if options.get("model"):
+        options["model"] = str(options["model"])
+    return overridden(Params() if params is None and options.get("gates") is not None else find_params(params), options)
+
+
+def make_ready(submission: Submission, reader: Reader, notice: Callable[[str], None]) -> tuple[Submission, Reader]:
+    """With any threshold picked, and a reader that holds it to its contracts and refuses the test set."""
+    reader = refusing_test_sets(replace(reader, contracts=submission.contracts()), submission, notice)
     if rule_of(submission.params.threshold):
         from holdgate.workflow.thresholds import with_threshold_picked
 
         submission = with_threshold_picked(submission, reader)
-    findings, summary, mistakes = stream_rows(submission.layout, reader, with_mistakes=with_mistakes)
-    submission.require_unchanged()
+    return submission, reader
+
+
+def check_submission(submission: Submission, reader: Reader, extras: Extras) -> Result:
+    notices: set[str] = set()
+    submission, reader = make_ready(submission, reader, notices.add)
+    findings, summary, mistakes = stream_rows(submission.layout, reader, extras.kept)
     outcome = submission.judge(findings, summary)
     looks = None
     if submission.home:
@@ -79,6 +105,13 @@ def check_submission(submission: Submission, reader: Reader, *, with_mistakes: b
         # `split` has seen to this, unless its files came from DVC's cache or remote.
         submission.home.remember(submission.params)
     warnings = [*notices, *outcome.warnings]
-    return Result.of(
-        outcome, looks=looks, warnings=warnings, imprint=take_imprint(findings.labels), misclassified=mistakes
-    )
+    result = Result.of(outcome, looks=looks, warnings=warnings, imprint=take_imprint(findings.labels))
+    if mistakes is not None:
+        result = Result.of(result, misclassified=for_people(worst(mistakes).drop(BASELINE, strict=False)))
+    if mistakes is not None and extras.kept == "all":
+        from holdgate.workflow import diagnosis
+
+        result = diagnosis.with_examples(result, submission.layout, mistakes) if extras.examples else result
+        result = diagnosis.with_weak_slices(result, submission.layout, mistakes) if extras.find_slices else result
+    submission.require_unchanged()
+    return result

@@ -66,7 +66,7 @@ def seal(source: str, columns: Columns, params: Params, terms: Terms, out: Path)
     for name in ("dataset", "labels"):
         enforce(load_contract(folder, name), [whole], params.classes)
     test, rest = _divide(whole, terms.share)
-    for column, _ in (found for name in params.slice for found in ingredients(params.segments, name)):
+    for column, *_ in (found for name in params.slice for found in ingredients(params.segments, name)):
         table.require(column, "a slice")
     if params.weight:
         table.require(params.weight, "the weight")

@@ -12,7 +12,8 @@ from holdgate.phrases import quoted
 from holdgate.reports.card import model_card
 from holdgate.reports.dossier import Dossier
 from holdgate.reports.evidence import parsed_evidence
-from holdgate.reports.history import Headlines, headline_metrics
+from holdgate.reports.history import Headlines
+from holdgate.reports.outline import headline_metrics
 from holdgate.reports.result import Result
 from holdgate.reports.stored import parsed_report
 from holdgate.reports.withheld import unpadded_report

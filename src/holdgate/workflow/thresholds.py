@@ -25,7 +25,7 @@ def with_threshold_picked(submission: Submission, reader: Reader) -> Submission:
         return replace(source, keeps=source.keeps | {"ranking"}) if source.awaits_threshold else source
 
     layout = replace(layout, sources=tuple(map(ranked, layout.sources)))
-    _, summary, _ = stream_rows(replace(layout, pairs_rankings=False), reader, with_mistakes=False)
+    _, summary, _ = stream_rows(replace(layout, pairs_rankings=False), reader)
     picked: dict[Role, Threshold | None] = {}
     for source in (source for source in layout.sources if source.awaits_threshold):
         model = summary.of_baseline if source.role == "baseline" else summary

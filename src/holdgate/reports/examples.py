@@ -1,0 +1,113 @@
+"""The wrong rows that the page shows, when it is asked to."""
+
+import base64
+import io
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import polars as pl
+
+from holdgate.config.label_sets import labels_in
+from holdgate.errors import InputError
+from holdgate.files.cells import as_text
+from holdgate.files.images import IMAGE, decode
+from holdgate.gates.outcome import GateResult, Outcome
+from holdgate.phrases import figure, shortened
+from holdgate.reports import outline
+from holdgate.rows.mistakes import BASELINE, worst
+from holdgate.rows.schema import CONFIDENCE, PREDICTED, SLICE_PREFIX, TRUTH
+
+_GATES = 8
+_ROWS = 6
+_COLUMNS = 8
+_CHARACTERS = 500
+_THUMBNAIL = 96
+_PREDICTED = PREDICTED["predictions"]
+
+
+@dataclass(frozen=True)
+class Example:
+    key: str
+    true: str
+    predicted: str
+    confidence: str
+    # Whether the baseline had it right.
+    broke: bool
+    cells: list[tuple[str, str]]
+    more_columns: int
+    thumbnail: str | None
+
+
+@dataclass(frozen=True)
+class Gallery:
+    title: str
+    mistakes: int
+    examples: list[Example]
+
+
+@dataclass(frozen=True)
+class Choice:
+    title: str
+    mistakes: int
+    rows: pl.DataFrame
+
+
+def choose(outcome: Outcome, mistakes: pl.DataFrame) -> list[Choice]:
+    """For each gate that was not met, its most confident mistakes. Where there is none, those of all rows."""
+    unmet = [gate for gate in outcome.gates_by_urgency() if gate.verdict in ("FAIL", "INCONCLUSIVE")]
+    behind = {shortened(gate.subject, 120): mistakes.filter(_counts_against(outcome, gate)) for gate in unmet[:_GATES]}
+    behind = {title: rows for title, rows in behind.items() if rows.height} or {"all rows": mistakes}
+    return [Choice(title, rows.height, worst(rows, _ROWS)) for title, rows in behind.items() if rows.height]
+
+
+def gallery(choice: Choice, beside: Sequence[pl.Series]) -> Gallery:
+    """`beside` holds the other columns of the chosen rows."""
+    images = next((column for column in beside if column.name == IMAGE and column.dtype == pl.Binary), None)
+    slices = [column.rename(column.name.removeprefix(SLICE_PREFIX)) for column in choice.rows if " " in column.name]
+    columns = [as_text(column).fill_null("") for column in (*beside, *slices) if column.dtype != pl.Binary]
+    # Free text says more than a number does.
+    columns.sort(key=lambda column: max(map(len, column)) <= 25)
+    examples = []
+    for place, row in enumerate(choice.rows.iter_rows(named=True)):
+        cells, room = [], _CHARACTERS
+        for column in columns[:_COLUMNS]:
+            cells.append((shortened(column.name, 30), shortened(" ".join(column[place].split()), max(20, room - 100))))
+            room -= len(cells[-1][1])
+        examples.append(
+            Example(
+                key=shortened(f"{choice.rows.columns[0]} {row[choice.rows.columns[0]]}", 45),
+                true=shortened(row[TRUTH]),
+                predicted=shortened(row[_PREDICTED]),
+                confidence=figure(row[CONFIDENCE]) if CONFIDENCE in row else "",
+                broke=row.get(BASELINE) == row[TRUTH],
+                cells=cells,
+                more_columns=len(columns[_COLUMNS:]),
+                thumbnail=None if images is None else _thumbnail(images[place]),
+            )
+        )
+    return Gallery(choice.title, choice.mistakes, examples)
+
+
+def _counts_against(outcome: Outcome, gate: GateResult) -> pl.Expr:
+    def holds(column: str) -> pl.Expr:
+        if not outline.is_multilabel(outcome):
+            return pl.col(column) == gate.class_
+        return pl.col(column).map_elements(lambda labels: gate.class_ in labels_in(labels), pl.Boolean)
+
+    wording, chosen = outline.declared(outcome, gate.metric).wording, pl.lit(True)
+    if gate.class_ is not None:
+        missed, called = holds(TRUTH) & ~holds(_PREDICTED), holds(_PREDICTED) & ~holds(TRUTH)
+        chosen = called if wording.blames_calls else missed | called if wording.tally or wording.curve else missed
+    if gate.slice and gate.slice.value is not None:
+        chosen &= pl.selectors.by_name(SLICE_PREFIX + gate.slice.column).as_expr() == gate.slice.value
+    return chosen & (pl.col(BASELINE) == pl.col(TRUTH)) if gate.limit == "max_drop" else chosen
+
+
+def _thumbnail(content: bytes | None) -> str | None:
+    try:
+        image = decode(content or b"", "an image")
+    except InputError:
+        return None
+    image.thumbnail((_THUMBNAIL, _THUMBNAIL))
+    image.save(stored := io.BytesIO(), "JPEG", quality=70)
+    return "data:image/jpeg;base64," + base64.b64encode(stored.getvalue()).decode()

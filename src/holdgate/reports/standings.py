@@ -1,0 +1,73 @@
+"""Several candidates on the same rows, best first."""
+
+from pydantic import Field
+from rich.text import Text
+
+from holdgate.gates.outcome import Measure, Part, Verdict
+from holdgate.phrases import counted, figure, printable, shortened
+from holdgate.reports import outline
+from holdgate.reports.outline import Grid
+from holdgate.reports.terminal import grid_lines, joined, warning_lines
+
+
+class Contender(Part):
+    name: str
+    verdict: Verdict | None
+    reason: str
+    metrics: dict[str, Measure]
+    # Its value less the best one's, and whether that is beyond luck. The best has neither.
+    difference: Measure | None = None
+    beyond_luck: bool | None = None
+    exit_code: int = Field(exclude=True)
+
+
+class Standings(Part):
+    """What `holdgate.compare` returns. `metric` ranks the candidates that have the same verdict."""
+
+    format: int = 1
+    best: str
+    metric: str
+    rows: int
+    confidence: float
+    candidates: list[Contender]
+    warnings: list[str]
+
+    @property
+    def exit_code(self) -> int:
+        return self.candidates[0].exit_code
+
+    def to_json(self) -> str:
+        return self.model_dump_json(indent=1) + "\n"
+
+    def __str__(self) -> str:
+        return standings_sheet(self).plain
+
+
+def standings_sheet(found: Standings) -> Text:
+    best, luck = found.candidates[0], {True: "yes", False: "no", None: "no bound"}
+    shown = list(dict.fromkeys([found.metric, *list(best.metrics)[:2]]))
+    rows = [
+        [
+            shortened(one.name),
+            one.verdict or "",
+            *(figure(one.metrics[name].value) for name in shown),
+            *(
+                (outline.signed(one.difference.value), outline.span(one.difference, 0), luck[one.beyond_luck])
+                if one.difference
+                else ("best", "", "")
+            ),
+        ]
+        for one in found.candidates
+    ]
+    header = ["Candidate", "Verdict", *shown, "Difference", "Bounds", "Beyond luck"]
+    passing = sum(one.verdict == "PASS" for one in found.candidates)
+    tally = f"; {passing or 'none'} of {len(rows)} passed" if best.verdict else ""
+    title = f"Best: '{printable(best.name)}', by {found.metric} on {counted(found.rows, 'row')}{tally}."
+    key = f"The bounds are paired, and hold for all candidates at once at {found.confidence * 100:g}% confidence."
+    reasons = [
+        f"'{shortened(one.name)}': {one.reason}" for one in found.candidates if one.verdict not in ("PASS", None)
+    ]
+    table = grid_lines(Grid("", header, rows, words=2), titled=False)
+    return joined(
+        [[Text(title, "bold")], [*table, Text(key, "dim")], [*map(Text, reasons)], warning_lines(found.warnings)]
+    )

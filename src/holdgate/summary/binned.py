@@ -1,0 +1,26 @@
+"""Rows as a search for weak slices sees them: each column cut into a few bins."""
+
+from dataclasses import dataclass
+
+import numpy as np
+from numpy.typing import NDArray
+
+
+@dataclass(frozen=True, eq=False)
+class Binned:
+    """Codes run over the ranges between `edges`, if there are any, then over `values`. One more is for the rest."""
+
+    column: str
+    codes: NDArray[np.uint8]
+    values: tuple[str, ...] = ()
+    # Each edge belongs to the range above it.
+    edges: tuple[float, ...] = ()
+    by_length: bool = False
+
+    @property
+    def ranges(self) -> int:
+        return len(self.edges) + bool(self.edges)
+
+    @property
+    def size(self) -> int:
+        return self.ranges + len(self.values) + 1

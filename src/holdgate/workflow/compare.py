@@ -1,0 +1,133 @@
+"""`holdgate compare`: several candidates on the same validation rows."""
+
+import os
+from collections.abc import Mapping, Sequence
+from fractions import Fraction
+from pathlib import Path
+from typing import Any
+
+from holdgate.config.params import Params
+from holdgate.config.rules import Evidence, Gate
+from holdgate.errors import InputError
+from holdgate.files.folders import valid_text
+from holdgate.files.table import TableLike
+from holdgate.gates.outcome import Measure
+from holdgate.gates.rules import check_rules, gated_metrics, metrics_named
+from holdgate.metrics.metric import Metric
+from holdgate.metrics.registry import OF_CLASSES
+from holdgate.phrases import quoted
+from holdgate.reports.result import Result
+from holdgate.reports.standings import Contender, Standings
+from holdgate.rows.reading import Reader, stream_rows
+from holdgate.workflow.check import Extras, check_submission, make_ready, stated_params
+from holdgate.workflow.submission import submit
+
+MOST_CANDIDATES = 200
+_ORDER = ("PASS", None, "INCONCLUSIVE", "FAIL")
+
+
+def compare(
+    candidates: Mapping[str, TableLike] | Sequence[str | Path],
+    *,
+    labels: TableLike = None,
+    baseline: TableLike = None,
+    by: str | None = None,
+    params: str | Path | None = None,
+    scheduler: str | None = None,
+    **options: Any,
+) -> Standings:
+    """Judge each candidate as `check` does, and rank them: by verdict, and then by the metric `by`.
+
+    `candidates` are paths, or tables by name. The other keywords are those of `check`.
+
+    >>> found = compare({"old": list("aaab"), "new": list("aabb")}, labels=list("aabb"), gates={"recall": {"min": 0.8}})
+    >>> found.best, [one.verdict for one in found.candidates], found.candidates[1].beyond_luck
+    ('new', ['PASS', 'FAIL'], False)
+    """
+    stated = stated_params("compare", params, **options)
+    return compare_tables(by_name(candidates), stated, by, Reader(scheduler=scheduler), labels, baseline)
+
+
+def by_name(candidates: Mapping[str, TableLike] | Sequence[str | Path]) -> dict[str, TableLike]:
+    if isinstance(candidates, Mapping):
+        return {str(name): table for name, table in candidates.items()}
+    if isinstance(candidates, str) or not all(isinstance(one, str | os.PathLike) for one in candidates):
+        raise InputError("Give the candidates as a list of paths, or as a dict of tables by name.")
+    return {valid_text(path): path for path in candidates}
+
+
+def compare_tables(
+    tables: Mapping[str, TableLike],
+    params: Params,
+    by: str | None,
+    reader: Reader,
+    labels: TableLike = None,
+    baseline: TableLike = None,
+) -> Standings:
+    if not 2 <= len(tables) <= MOST_CANDIDATES:
+        raise InputError(f"Name from 2 to {MOST_CANDIDATES} different candidates. For one, use `holdgate check`.")
+    params = params.model_copy(update={"model": None})
+    metric = _ranking_metric(params, by)
+    params = params.model_copy(update={"metric": (*params.metric, metric.name)})
+    results = {
+        name: check_submission(submit(params, "validation", table, labels, baseline), reader, Extras())
+        for name, table in tables.items()
+    }
+
+    def rank(name: str) -> tuple[int, bool, float]:
+        value = results[name].metrics[metric.name].value
+        return _ORDER.index(results[name].verdict), value is None, (value or 0) * (-1 if metric.higher_is_better else 1)
+
+    best, *others = sorted(results, key=rank)
+    # The best was picked on these rows, so the bounds must hold for every pair, either way round.
+    alpha = (1 - results[best].confidence) / (len(results) * len(others))
+    pairing = params.model_copy(update={"gates": {metric.name: Gate(max_drop=0)}, "evidence": Evidence()})
+    contenders = [_contender(best, results[best])]
+    for name in others:
+        submission = submit(pairing, "validation", tables[name], labels, tables[best])
+        submission, paired = make_ready(submission, reader, lambda _: None)
+        summary = stream_rows(submission.layout, paired)[1]
+        if params.labels is None and labels is None:
+            _require_same_labels(name, best, results[best], metric.estimate(summary.of_baseline).value, metric)
+        drop, sign = metric.drop(summary), -1 if metric.higher_is_better else 1
+        ends = [drop.bounds.low(alpha), drop.bounds.high(alpha)] if drop.bounds else None
+        low, high = sorted(sign * end + 0.0 for end in ends) if ends else (None, None)
+        difference = Measure(value=None if drop.value is None else sign * float(drop.value) + 0.0, low=low, high=high)
+        is_beyond = None if ends is None else not ends[0] <= 0 <= ends[1]
+        contenders.append(_contender(name, results[name], difference=difference, beyond_luck=is_beyond))
+    first = results[best]
+    return Standings(
+        best=best,
+        metric=metric.name,
+        rows=first.rows,
+        confidence=first.confidence,
+        candidates=contenders,
+        warnings=first.warnings,
+    )
+
+
+def _ranking_metric(params: Params, by: str | None) -> Metric:
+    """Unless it is named, the first gated metric that is one number for all rows."""
+    if by is None:
+        return next((one for one in gated_metrics(params).values() if not one.per_class), OF_CLASSES)
+    try:
+        check_rules(params.model_copy(update={"metric": (by,), "gates": {}}), baseline_stated=True)
+    except InputError as error:
+        raise InputError(*(str(problem).replace("--metric", "--by") for problem in error.args)) from error
+    if (metric := metrics_named(params, [by])[by]).per_class:
+        raise InputError(f"--by {by} has a value for each class. Rank by one for all rows, such as {OF_CLASSES.name}.")
+    return metric
+
+
+def _require_same_labels(name: str, best: str, own: Result, here: object, metric: Metric) -> None:
+    value = own.metrics[metric.name].value
+    if isinstance(here, Fraction) and value is not None and abs(here - value) > 1e-9:
+        raise InputError(
+            f"{quoted(name)} and {quoted(best)} have different true labels, so they are not on the same rows. "
+            "Give the labels once, with --labels."
+        )
+
+
+def _contender(name: str, result: Result, **against_best: Any) -> Contender:
+    fields = {key: getattr(result, key) for key in ("verdict", "reason", "metrics", "exit_code")}
+    return Contender(name=name, **fields, **against_best)

@@ -1,0 +1,51 @@
+"""Why a validation came out as it did: examples of its mistakes, and where they gather."""
+
+import polars as pl
+
+from holdgate.columns.layout import Layout
+from holdgate.files.cells import as_text
+from holdgate.gates.findings import weak_slice
+from holdgate.metrics.weak_slices import find_weak_slices
+from holdgate.reports import examples
+from holdgate.reports.result import Result
+from holdgate.rows.binning import read_binned
+from holdgate.rows.mistakes import BASELINE, PLACE, columns_beside, for_people, worst
+from holdgate.rows.schema import ID, TRUTH
+
+
+def with_examples(result: Result, layout: Layout, mistakes: pl.DataFrame) -> Result:
+    choices, listed = examples.choose(result, mistakes), worst(mistakes)
+    wanted = pl.concat([listed, *(choice.rows for choice in choices)])
+    key = PLACE if PLACE in wanted.columns else ID
+    distinct = wanted.unique(key, maintain_order=True)
+    beside = columns_beside(layout, distinct)
+
+    def beside_of(rows: pl.DataFrame) -> list[pl.Series]:
+        places = rows[[key]].join(distinct[[key]].with_row_index(), on=key, maintain_order="left")["index"]
+        return [column.gather(places) for column in beside]
+
+    table = for_people(listed)
+    if BASELINE in table.columns:
+        table = table.with_columns(broke=pl.col(BASELINE) == pl.col(TRUTH))
+    for column in (column for column in beside_of(listed) if column.dtype != pl.Binary):
+        name = column.name
+        while name in table.columns:
+            name += "_"
+        table = table.with_columns(
+            (
+                as_text(column) if column.dtype.is_nested() or column.dtype in (pl.Duration, pl.Object) else column
+            ).rename(name)
+        )
+    galleries = [examples.gallery(choice, beside_of(choice.rows)) for choice in choices]
+    return Result.of(result, misclassified=table, galleries=galleries)
+
+
+def with_weak_slices(result: Result, layout: Layout, mistakes: pl.DataFrame) -> Result:
+    columns, wrong, counted = read_binned(layout, mistakes, result.rows)
+    found = [weak_slice(suspect, wrong) for suspect in find_weak_slices(columns, wrong, counted)]
+    notices = []
+    if not columns:
+        notices.append(f"No slices were searched, since {layout.labelled.table.name} has no column to divide it by.")
+    elif len(wrong) < result.rows:
+        notices.append(f"Slices were searched on an even sample of {len(wrong):,} rows, which is what they count.")
+    return Result.of(result, weak_slices=found if columns else None, warnings=[*result.warnings, *notices])
