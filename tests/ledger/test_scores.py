@@ -5,7 +5,7 @@ from pathlib import Path
 import numpy as np
 import polars as pl
 import pytest
-from support import cli, ledger, params, used, write
+from support import cli, ledger, params, table, used, write
 
 pytestmark = pytest.mark.usefixtures("team")
 AUC = {"roc_auc": {"classes": {"fraud": {"min": 0.8}}}}
@@ -121,7 +121,11 @@ def test_an_error_costs_no_look_and_points_at_no_row():
 
 
 def test_several_labels_are_one_test_set_in_either_form():
-    params(gates={"micro_f1": {"min": 0.7}}, holdgate={"multilabel": True, "threshold": {"recall": 0.8}})
+    params(
+        gates={"micro_f1": {"min": 0.7}},
+        classes=["a", "b"],
+        holdgate={"multilabel": True, "threshold": {"recall": 0.8}},
+    )
     for split in ("val", "test"):
         random = np.random.default_rng(len(split))
         true, ids = random.random((400, 2)) < 0.5, {"id": [f"{split}{row}" for row in range(400)]}
@@ -134,3 +138,13 @@ def test_several_labels_are_one_test_set_in_either_form():
     assert release("test.csv", "--labels", "wide.csv", *VALIDATED).json["looks"]["replayed"]
     assert cli("verify", "model.bin", "--json").json["threshold"] == picked.json["protocol"]["threshold"]
     assert list(picked.json["protocol"]["threshold"]) == ["a", "b"]
+
+
+def test_a_label_cannot_be_dropped_by_calling_it_a_slice():
+    params(gates={"recall": {"min": 0.9}}, holdgate={"multilabel": True})
+    for split in ("val", "test"):
+        table(f"{split}.csv", id=[f"{split}{row}" for row in range(3)], a="1 0 1", b="0 1 1", c="1 1 0")
+        table(f"{split}-ours.csv", id=[f"{split}{row}" for row in range(3)], a="1 0 1", b="0 1 1", c="1 1 0")
+    cli("check", "val-ours.csv", "--labels", "val.csv", "--model", write("model.bin", "1"), "--out", "val")
+    done = release("test-ours.csv", "--labels", "test.csv", *VALIDATED, "--slice", "c")
+    assert (done.code, "no column for the declared labels c" in done.err, used()) == (2, True, [])

@@ -59,8 +59,10 @@ def _too_thin(trial: Trial) -> tuple[str, int | None]:
         for index in model.by_class.listed
         if counts.support[index] < fewest
     }
-    if not thin:
+    if not thin and trial.limit != "max_drop":
         return "no bound on these rows", None
+    if not thin:
+        return "no bound, since only one of the two models has a score for this class; write both alike", None
     if not all(thin.values()):
         return "no bound, since a predicted class has no true rows; add rows of it, or correct the predictions", None
     return (
@@ -152,7 +154,7 @@ def _more(trial: Trial, rows: int) -> str:
         more = f"{more} {_about(trial, trial.metric.wording.rows)}"
     if trial.parts:
         thinnest = min(trial.by_part, key=lambda value: trial.by_part[value].rows)
-        return f"{more} in {shortened(thinnest or EMPTY_SLICE)}, and in the others in proportion"
+        return f"{more} in {shortened(thinnest or EMPTY_SLICE)}, and in the others in proportion,"
     if trial.metric.needs_every_class:
         counts = trial.summary.by_class
         return f"{more} (the thinnest class is {named(counts.classes[min(counts.listed, key=counts.support.item)])})"
@@ -164,6 +166,8 @@ def _against_baseline(trial: Trial) -> str:
     ours, theirs = (float(trial.metric.estimate(model, *trial.indices).value or 0) for model in models)
     changed = trial.metric.fixed_and_broken(trial.summary, *trial.indices)
     rows = f"; {counted(changed[0], 'row')} fixed, {changed[1]:,} broken" if changed else ""
+    if ours == theirs:
+        return f"{figure(ours)} against the baseline's {figure(theirs)}{rows}"
     return f"{figure(ours, theirs)} against the baseline's {figure(theirs, ours)}{rows}"
 
 

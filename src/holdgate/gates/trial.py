@@ -67,7 +67,7 @@ class Trial:
             from holdgate.metrics.gaps import gap_between
 
             bounded = self.summary.traits | {"gap"} in self.metric.bounded
-            return gap_between(list(self.by_part.values()), bounded=bounded)
+            return gap_between(list(self.by_part.values()), bounded=bounded, is_plain=not self.summary.traits)
         if self.limit == "max_drop":
             return self.metric.drop(self.summary, *self.indices)
         return self.metric.estimate(self.summary, *self.indices)
@@ -101,7 +101,7 @@ def slices_of(protocol: Protocol, metrics: Mapping[str, Metric], whole: Summary)
     found, counts = {}, whole.by_class
     for column in whole.sliced:
         gates = [gate for name, gate in protocol.gates.items() if metrics[name].per_class and column in gate.columns()]
-        kept = [i for i in counts.listed if any(_is_pressed(gate, counts.classes[i], column) for gate in gates)]
+        kept = [i for i, label in enumerate(counts.classes) if any(_is_pressed(gate, label, column) for gate in gates)]
         found[column] = whole.by_slice(column, kept)
     return found
 

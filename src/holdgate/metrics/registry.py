@@ -23,7 +23,7 @@ _RATE = tested("plain", "groups", "weights", "gap", "gap groups", "gap weights")
 _DROP = tested("drop", "drop groups")
 _NEVER_TRUE = "{label} is never a true label"
 _ONE_SIDED = "it takes true rows both of {label} and of other classes"
-_RARER = "of {label}, or of the rest if those are fewer"
+_RARER = "of {label} (or of the rest, if those are fewer)"
 
 
 def _share(name: str, hit: shares.Hit = shares.is_right, **more: Any) -> Metric:

@@ -5,7 +5,7 @@ import os
 from collections.abc import Iterator, Mapping
 from concurrent.futures import Future, ThreadPoolExecutor
 from dataclasses import dataclass, field, replace
-from functools import cached_property
+from functools import cached_property, partial
 from pathlib import Path
 
 from holdgate.columns.layout import Layout, Role, lay_out
@@ -57,11 +57,11 @@ class Submission:
     @cached_property
     def protocol(self) -> Protocol:
         baseline = next((source for source in self.layout.sources if source.role == "baseline"), None)
+        # A column for each label declares those labels, so that none can be left out later.
+        protocol = partial(Protocol.of, self.params, classes=self.layout.classes, baseline=baseline is not None)
         if not self.picked:
-            return Protocol.of(self.params, baseline=baseline is not None)
-        return Protocol.of(
-            self.params,
-            baseline=baseline is not None,
+            return protocol()
+        return protocol(
             threshold=self.picked["predictions"],
             threshold_rule=self.params.threshold,
             baseline_threshold=self.picked.get("baseline") if baseline else None,
