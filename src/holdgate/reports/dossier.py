@@ -120,7 +120,7 @@ class Dossier:
 
     def _classes(self) -> Grid:
         earlier, rows = self.validation.classes if self.validation else {}, []
-        for name, now in outline.worst_classes(self.outcome)[:_MOST_ROWS]:
+        for name, now in outline.worst_classes(self.outcome.classes)[:_MOST_ROWS]:
             was = earlier.get(name)
             rows.append([shortened(name), f"{was.support:,}" if was else "", f"{now.support:,}"])
             for metric in ("recall", "precision"):
