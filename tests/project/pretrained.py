@@ -3,6 +3,7 @@
 import os
 import re
 import shutil
+import subprocess
 from pathlib import Path
 
 from pictures import photos
@@ -21,6 +22,6 @@ def test_the_page_leads_to_a_release_without_a_caveat(team):
     edit("dvc.yaml", "      - pipeline/train.py\n", "      - pipeline/train.py\n      - pipeline/predict.py\n")
     write("pipeline/train.py", train)
     write("pipeline/predict.py", predict)
-    for command in finish.splitlines():
-        print(sh(command, HOLDGATE_RELEASE="1").out)
+    # Not `sh`, whose time limit a real folder would pass.
+    subprocess.run(["bash", "-ec", finish], env=os.environ | {"HOLDGATE_RELEASE": "1"}, check=True)
     assert cli("verify", "--strict", "models/model.pt").code == 0

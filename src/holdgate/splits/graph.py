@@ -118,7 +118,7 @@ def _adopted_problems(root: Path, data: Data, stages: Sequence[Stage]) -> Iterat
             yield (
                 f"The stage {stage.name} reads {shown(root, reached)} or a folder that holds it, so every run could "
                 f"tune on the test set. Give it {shown(root, validation)} instead, in its command, its code and its "
-                f"deps; or narrow its deps to the files that it needs; or move it to {_RELEASE_FILE}."
+                "deps, or narrow its deps to the files that it needs. The release scores the test set."
             )
         elif stage.writes(train) or stage.writes(validation):
             continue

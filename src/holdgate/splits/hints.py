@@ -34,7 +34,7 @@ def giveaways(train: Dataset) -> Iterator[str]:
         yield (
             f"{listed([*map(quoted, found)])} {'gives' if len(found) == 1 else 'each give'} the label away in "
             f"{printable(train.name)}. A code for the label does that, and so do row numbers on sorted rows. Unless "
-            "it is truly known before the label is, drop it (prepare.drop)."
+            "it is truly known before the label is, keep it from the model."
         )
 
 
