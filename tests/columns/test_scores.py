@@ -35,6 +35,7 @@ def test_the_scores_of_two_classes_are_found(columns, flags):
 @pytest.mark.parametrize(
     ("columns", "flags", "said"),
     [
+        ({"probability": RISK}, (*AUC, "--classes", "fraud,ok,other"), "One number can score two classes"),
         ({"prediction": TRUE}, AUC, "has no scores"),
         ({"probability": RISK}, AUC[:2], "with --positive"),
         ({"probability": RISK}, (*AUC[:3], "frod"), "Did you mean 'fraud'?"),

@@ -11,7 +11,7 @@ import pytest
 from support import ROOT, WORKED, from_matrix
 
 import holdgate
-from holdgate.metrics import registry, shares
+from holdgate.metrics import averages, registry, shares
 from holdgate.metrics.estimate import Estimate
 from holdgate.metrics.means import RateChange
 from holdgate.metrics.metric import Metric, Wording
@@ -164,3 +164,20 @@ def test_every_name_and_alias_leads_to_one_metric():
         metrics = [one for one in registry.every_metric() if one.labels != ("one" if multilabel else "several")]
         names = [name for one in metrics for name in (one.name, *one.aliases)]
         assert len(names) == len(set(names))
+
+
+@pytest.mark.parametrize("kind", ["plain", "abstention"])
+def test_many_slices_at_once_are_measured_as_each_alone(monkeypatch, kind):
+    rows = pl.concat(rows_of(kind, seed) for seed in range(8)).drop("id")
+    rows = rows.with_columns(site=np.random.default_rng(0).geometric(0.1, rows.height))
+
+    def found():
+        parts = holdgate.check(rows, slice="site", **KINDS[kind]).slices["site"]
+        return numbers({(value, name): one for value, part in parts.items() for name, one in part.metrics.items()})
+
+    alone = found()
+    monkeypatch.setattr("holdgate.gates.measures.MANY_SLICES", 1)
+    monkeypatch.setattr("holdgate.metrics.averages._dot", lambda *_, dot=averages._dot: calls.append(1) or dot(*_))
+    calls = []
+    assert found() == pytest.approx(alone, abs=1e-9)
+    assert len(calls) < 10

@@ -184,8 +184,13 @@ def _lone_score(source: Source, known: KnownClasses, params: Params) -> str | No
     def has_fractions(column: str) -> bool:
         return not is_list(table.head[column]) and bool((as_numbers(table.head[column], table.decimal_comma) % 1).sum())
 
-    if params.scores is not None or max(params.top_k, default=0) > 1 or len(known.declared or known.sampled) > 2:
+    if params.scores is not None or max(params.top_k, default=0) > 1:
         return _only_chosen(source, known, params)
+    if len(known.declared or known.sampled) > 2:
+        # It cannot serve, but if it is all there is, the error should be about the classes.
+        is_alone = not source.guesses and not usual_column(table, source.free, PREDICTION_NAMES, "--pred")
+        is_alone = is_alone and not find_scores(table, source.free, known, None, needed=True)
+        return usual_column(table, source.free, PROBABILITY_NAMES, "--scores") if is_alone else None
     if source.guesses and has_fractions(source.guesses[0]) and not holds_labels(table, source.guesses[0], known):
         return source.guesses[0]
     if find_scores(table, source.free, known, None, needed=False):

@@ -58,8 +58,7 @@ def judge(
         gates=gates,
         confusion=confusion_cells(summary),
         slices={
-            column: _worst_first({value: measurer.scores_of(part) for value, part in parts.items()})
-            for column, parts in slices.items()
+            column: _worst_first(measurer.scores_by_slice(summary, column, parts)) for column, parts in slices.items()
         },
         curves=curves,
         warnings=[*(one.text for one in caveats), *warnings_about(protocol, summary, metrics, split)],

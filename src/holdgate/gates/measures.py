@@ -1,12 +1,18 @@
 """Every metric of a set of rows, gated or not, in the form that reports show."""
 
-from collections.abc import Collection
+from collections.abc import Collection, Mapping
+from typing import Any
+
+import numpy as np
 
 from holdgate.gates.outcome import NO_LABEL, Cell, Change, ClassScores, Comparison, Measure, Scores
 from holdgate.metrics.estimate import Estimate
 from holdgate.metrics.metric import Metric
 from holdgate.metrics.shares import fixed_and_broken, is_right
 from holdgate.summary.summary import Summary
+
+MANY_SLICES = 500
+_MOST_IN_BULK = 4_000_000
 
 
 class Measurer:
@@ -20,7 +26,25 @@ class Measurer:
         self._known: dict[int, tuple[Estimate, Measure]] = {}
         self._by_tallies: dict[tuple[int, ...], ClassScores] = {}
 
-    def scores_of(self, summary: Summary) -> Scores:
+    def scores_by_slice(self, whole: Summary, column: str, parts: Mapping[str, Summary]) -> dict[str, Scores]:
+        """`parts` are in the order of the column's values."""
+        is_plain = not whole.traits and whole.labels is None
+        if not is_plain or len(parts) < MANY_SLICES or len(parts) * len(whole.counts.classes) > _MOST_IN_BULK:
+            return {value: self.scores_of(part) for value, part in parts.items()}
+        from holdgate.metrics.bulk import Tallies
+
+        tallies, found = Tallies.of(whole.sliced[column]), {}
+        for measure in {metric.in_bulk for metric in self._overall if metric.in_bulk}:
+            columns = (np.where(np.isnan(one), np.array(None), one).tolist() for one in measure(tallies, self._alpha))
+            found[measure] = [
+                Measure(value=value, low=low, high=high) for value, low, high in zip(*columns, strict=True)
+            ]
+        return {
+            value: self.scores_of(part, {measure: each[place] for measure, each in found.items()})
+            for place, (value, part) in enumerate(parts.items())
+        }
+
+    def scores_of(self, summary: Summary, from_bulk: Mapping[Any, Measure] | None = None) -> Scores:
         counts, baseline = summary.by_class, None
         if summary.counts.baseline is not None:
             fixed, broken = fixed_and_broken(summary.counts, is_right)
@@ -31,9 +55,12 @@ class Measurer:
                 classes={counts.classes[i]: self._changes(self._per_class, summary, i) for i in counts.listed},
             )
         # Several names may stand for one way of measuring.
-        distinct = {(metric.measure, metric.bounded): metric for metric in self._overall}
-        measures = {key: self._measure(metric.estimate(summary)) for key, metric in distinct.items()}
-        metrics = {metric.name: measures[metric.measure, metric.bounded] for metric in self._overall}
+        measures, metrics = dict(from_bulk or {}), {}
+        for metric in self._overall:
+            key = metric.in_bulk if metric.in_bulk in measures else (metric.measure, metric.bounded)
+            if key not in measures:
+                measures[key] = self._measure(metric.estimate(summary))
+            metrics[metric.name] = measures[key]
         return Scores(rows=counts.rows, metrics=metrics, classes=self._classes(summary), baseline=baseline)
 
     def _classes(self, summary: Summary) -> dict[str, ClassScores]:

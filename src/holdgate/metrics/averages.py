@@ -5,7 +5,6 @@ from collections import Counter
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
 from fractions import Fraction
-from functools import lru_cache
 from itertools import compress, count
 from operator import neg
 from typing import TYPE_CHECKING, TypeAlias
@@ -100,8 +99,6 @@ class MeanRecall:
         return 1 - MeanRecall(misses, self.rows).low(alpha, scale)
 
 
-# Macro recall and balanced accuracy are most often one thing.
-@lru_cache(maxsize=1)
 def _mean_recall(summary: Summary, averaged: tuple[bool, ...]) -> Estimate:
     hits, rows = (list(compress(part.tolist(), averaged)) for part in recalls(summary.counts))
     return _mean(summary, recalls, averaged, MeanRecall(hits, rows) if min(rows) >= FEWEST_FOR_MEAN_RECALL else None)

@@ -12,7 +12,7 @@ from holdgate.metrics.estimate import Bounds, Estimate
 class _Gap:
     values: list[float]
     bounds: list[Bounds]
-    # With groups, which may span slices, or with weights, a root of squares passed falsely 6 to 7% of the time.
+    # With groups, which may span slices, or with weights, a root of squares passed falsely up to 7.5% of the time.
     is_plain: bool
 
     def low(self, alpha: float, scale: float = 1) -> float:

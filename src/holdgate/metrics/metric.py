@@ -3,7 +3,7 @@
 from collections.abc import Callable
 from dataclasses import dataclass, field, replace
 from fractions import Fraction
-from typing import Literal
+from typing import Any, Literal
 
 from holdgate.config.needs import Part
 from holdgate.metrics.estimate import Bounds, Estimate, rounded
@@ -69,6 +69,8 @@ class Metric:
     depth: int = 0
     # Whether, for single rows of equal weight, a class's true, predicted and correct rows are all that it reads.
     reads_tallies: bool = False
+    # A quicker way to the same numbers for thousands of slices, as in bulk.py.
+    in_bulk: Callable[..., Any] | None = None
 
     @property
     def title(self) -> str:

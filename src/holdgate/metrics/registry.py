@@ -65,6 +65,7 @@ OF_CLASSES = Metric(
     tested("plain", "groups") | _DROP,
     Wording("Macro F1", rank="major"),
     paired=averages.macro_f1_change,
+    in_bulk=_later("bulk", "macro_f1"),
     needs_every_class=True,
     fewest=2,
     labels="one",
@@ -79,7 +80,12 @@ OF_EACH_CLASS = Metric(
     paired=shares.recall_change,
     reads_tallies=True,
 )
-_MEAN_RECALL: dict[str, Any] = {"needs_every_class": True, "fewest": FEWEST_FOR_MEAN_RECALL, "labels": "one"}
+_MEAN_RECALL: dict[str, Any] = {
+    "needs_every_class": True,
+    "fewest": FEWEST_FOR_MEAN_RECALL,
+    "labels": "one",
+    "in_bulk": _later("bulk", "mean_recall"),
+}
 _MACRO_ROC_AUC = _of_ranking(
     "macro_roc_auc", Wording("Macro ROC-AUC", curve="roc"), bounded=_PLAIN, needs_every_class=True, labels="one"
 )
@@ -89,11 +95,11 @@ METRICS = (
     OF_ROWS,
     OF_CLASSES,
     replace(OF_CLASSES, measure=_later("multilabel", "macro_f1"), bounded=_PLAIN, fewest=1, labels="several"),
-    _average("macro_precision", averages.macro, precisions),
+    _average("macro_precision", averages.macro, precisions, in_bulk=_later("bulk", "macro_precision")),
     Metric("macro_recall", averages.macro_recall, _PLAIN, Wording(rank="minor"), **_MEAN_RECALL),
     _average("macro_recall", averages.macro, recalls, labels="several"),
-    _average("weighted_f1", averages.weighted, f1s),
-    _average("weighted_precision", averages.weighted, precisions),
+    _average("weighted_f1", averages.weighted, f1s, in_bulk=_later("bulk", "weighted_f1")),
+    _average("weighted_precision", averages.weighted, precisions, in_bulk=_later("bulk", "weighted_precision")),
     # With one label a row, these four are accuracy under other names.
     *(
         replace(OF_ROWS, name=name, wording=Wording(rank="minor" if name == "micro_f1" else "repeat"), labels="one")
@@ -104,8 +110,8 @@ METRICS = (
     _average("micro_precision", averages.micro, precisions, labels="several"),
     _average("micro_recall", averages.micro, recalls, labels="several"),
     Metric("balanced_accuracy", averages.balanced_accuracy, _PLAIN, Wording(rank="minor"), **_MEAN_RECALL),
-    Metric("mcc", averages.mcc, least=-1, labels="one"),
-    Metric("kappa", averages.kappa, least=-1, labels="one"),
+    Metric("mcc", averages.mcc, least=-1, in_bulk=_later("bulk", "mcc"), labels="one"),
+    Metric("kappa", averages.kappa, least=-1, in_bulk=_later("bulk", "kappa"), labels="one"),
     _share("coverage", shares.is_answered, wording=Wording(hits="answered"), option="abstain", labels="one"),
     Metric(
         "answered_accuracy",

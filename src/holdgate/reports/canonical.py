@@ -6,17 +6,18 @@ So those parts are written here, each distinct one once.
 
 import json
 from collections.abc import Iterable, Mapping
-from functools import cache
+from json.encoder import encode_basestring_ascii as quoted
 from typing import Any
 
 from holdgate.gates.outcome import ClassScores, GateResult, Measure, Outcome, Part
 
 _encode = json.JSONEncoder(sort_keys=True, check_circular=False).encode
+_NULL = "null"
 _BULK = {"classes", "confusion", "gates", "metrics", "slices", "baseline"}
 
 
 def canonical_text(outcome: Outcome) -> str:
-    quoted, known, endings = cache(_encode), dict[int, str](), dict[tuple[int, ...], str]()
+    known, endings = dict[int, str](), dict[tuple[int, ...], str]()
 
     def mapping(pairs: Iterable[tuple[str, str]]) -> str:
         return "{" + ", ".join([f"{quoted(key)}: {text}" for key, text in sorted(pairs)]) + "}"
@@ -42,7 +43,7 @@ def canonical_text(outcome: Outcome) -> str:
         label, key = fields.pop("class_"), tuple(map(id, fields.values()))
         if key not in endings:
             endings[key] = _encode(fields | {"slice": gate.slice and vars(gate.slice)})[1:]
-        return f'{{"class": {quoted(label)}, {endings[key]}'
+        return f'{{"class": {_NULL if label is None else quoted(label)}, {endings[key]}'
 
     cells = [
         f'{{"count": {cell.count}, "predicted": {quoted(cell.predicted)}, "true": {quoted(cell.true)}}}'
@@ -56,4 +57,4 @@ def canonical_text(outcome: Outcome) -> str:
 
 
 def _number(value: object) -> str:
-    return "null" if value is None else repr(value)
+    return _NULL if value is None else repr(value)

@@ -123,8 +123,8 @@ class Dossier:
         for name, now in outline.worst_classes(self.outcome.classes)[:_MOST_ROWS]:
             was = earlier.get(name)
             rows.append([shortened(name), f"{was.support:,}" if was else "", f"{now.support:,}"])
-            for metric in ("recall", "precision"):
-                rows[-1] += [figure(getattr(was, metric).value) if was else "", figure(getattr(now, metric).value)]
+            for then, measure in ((was and was.recall, now.recall), (was and was.precision, now.precision)):
+                rows[-1] += [figure(then.value) if isinstance(then, Measure) else "", figure(measure.value)]
         header = [f"{what}, {split}" for what in ("Rows", "Recall", "Precision") for split in ("validation", "test")]
         return Grid(_titled("Classes", len(self.outcome.classes)), ["Class", *header], rows)
 

@@ -2,7 +2,6 @@
 
 import re
 from collections.abc import Iterable
-from functools import cache
 
 from pydantic_core import to_json
 
@@ -29,11 +28,11 @@ def metrics_json(outcome: Outcome) -> str:
 
 
 def confusion_json(outcome: Outcome) -> str:
-    quoted = cache(lambda label: to_json(_inert(label or "(none)")).decode())
-    return _records(
-        f'{{"true":{quoted(cell.true)},"predicted":{quoted(cell.predicted)},"count":{cell.count}}}'
-        for cell in outcome.confusion
-    )
+    text = to_json(outcome.confusion).decode()[1:-1]
+    # A quote within a label is escaped, so these patterns are found only between the labels.
+    for key in ("true", "predicted"):
+        text = text.replace(f'"{key}":"",', f'"{key}":"(none)",')
+    return _records([_inert(text).replace('},{"true":', '},\n{"true":')])
 
 
 def recall_json(outcome: Outcome) -> str:
