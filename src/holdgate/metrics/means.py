@@ -1,6 +1,7 @@
 """Bounds on a mean: a saddlepoint approximation to Gaffke's bound, after one worst-case row is added."""
 
 import math
+from collections.abc import Callable
 from dataclasses import dataclass
 from functools import lru_cache
 
@@ -32,8 +33,20 @@ def lower_mean(values: ArrayLike, counts: ArrayLike, alpha: float) -> float:
     target = float(scipy.special.ndtri(alpha))
     if at(-200)[1] >= target:
         return float(least)
-    log_gap = scipy.optimize.brentq(lambda log_gap: at(log_gap)[1] - target, -200, 40, xtol=1e-10)
+    log_gap = _root(lambda log_gap: at(log_gap)[1] - target, -200, 40)
     return float(least + span * at(log_gap)[0])
+
+
+def _root(rising: Callable[[float], float], low: float, high: float) -> float:
+    """By halving, and then by a straight line. Importing scipy.optimize takes longer than a million rows do."""
+    below, above = -math.inf, math.inf
+    while high - low > 1e-5:
+        middle = (low + high) / 2
+        if (found := rising(middle)) < 0:
+            low, below = middle, found
+        else:
+            high, above = middle, found
+    return low + (high - low) * below / (below - above) if math.isfinite(above - below) else low
 
 
 def _normal_score(offsets: NDArray[np.float64], weights: NDArray[np.float64], slope: float) -> float:

@@ -119,7 +119,7 @@ def _predictions(layout: Layout, source: Source, batch: pl.DataFrame) -> dict[st
             score = lone[:, place]
             # In the file's own precision, so that a float32 0.7 is at a threshold of 0.7.
             above = score >= score.dtype.type(source.threshold)
-            guesses = [pl.Series(layout.outcomes, dtype=pl.Enum(layout.outcomes)).gather(above.view(np.uint8))]
+            guesses = [pl.Series(layout.outcomes, dtype=pl.Enum(layout.outcomes)).gather(above.astype(np.uint32))]
             ranking = ranking if source.scores else guesses
             evidence[CONFIDENCE] = pl.Series(np.where(above, score, source.in_unit - score), dtype=pl.Float64)
     # With fewer classes than k, the last guess repeats, and changes no rank.

@@ -14,6 +14,8 @@ LEAST_PROBABILITY = 1e-6
 MOST_LOG_LOSS = -math.log(LEAST_PROBABILITY)
 CALIBRATION_CELLS = 100
 _LOSS_CELLS = 1_024
+# A dozen passes over so many rows stay in the processor's cache.
+_IN_CACHE = 32_768
 
 
 @dataclass(frozen=True, eq=False)
@@ -29,7 +31,12 @@ class Losses:
     @staticmethod
     def of_one(probability: Floats, is_positive: NDArray[np.bool_], weights: Floats | None) -> "Losses":
         """From the probability of one of two classes."""
-        of_truth = np.where(is_positive, probability, 1 - probability)
+        if len(probability) > _IN_CACHE:
+            blocks = (slice(start, start + _IN_CACHE) for start in range(0, len(probability), _IN_CACHE))
+            return Losses.total(
+                [Losses.of_one(probability[b], is_positive[b], None if weights is None else weights[b]) for b in blocks]
+            )
+        of_truth = np.abs(probability - ~is_positive)
         return Losses._of(of_truth, np.square(1 - of_truth), 1, probability, is_positive, weights)
 
     @staticmethod
