@@ -9,7 +9,7 @@ export DVC_NO_ANALYTICS := 1
 
 # The example, from its data to a recorded release. A second run replays the verdict from the ledger.
 run: $(VENV)/.run
-	HOLDGATE_RELEASE=1 dvc repro release/dvc.yaml
+	@HOLDGATE_RELEASE=1 dvc repro --quiet release/dvc.yaml || { echo "For DVC's own account, run: dvc repro release/dvc.yaml"; false; }
 
 test: lint
 	$(VENV)/bin/pytest -n auto --maxprocesses 8

@@ -93,11 +93,12 @@ stages:
       - data/predictions/validation
 
   # It exits 0 for any verdict, so that DVC keeps the reports. `gate` then stops the run.
+  # --examples puts wrong rows, with their data, in report.html and misclassified.csv.
   metrics:
     cmd: >-
       holdgate check data/predictions/validation/candidate.parquet
       --labels data/splits/validation.parquet --model ${train.model}
-      --params params.yaml --out reports/validation --exit-zero
+      --params params.yaml --out reports/validation --examples --find-slices --brief --exit-zero
     deps:
       - data/predictions/validation
       - data/splits/validation.parquet

@@ -22,8 +22,14 @@ def predictions(path: Path, rows: pl.DataFrame) -> pl.DataFrame:
     scores = model.predict_proba(features) if hasattr(model, "predict_proba") else model.decision_function(features)
     if scores.ndim == 1:
         scores = np.column_stack([-scores, scores])
-    by_class = {f"score_{name}": scores[:, place] for place, name in enumerate(model.classes_)}
-    return pl.DataFrame({manifest.id: rows[manifest.id], "prediction": model.predict(features).astype(str), **by_class})
+    classes, answers = model.classes_, model.predict(features)
+    if manifest.multilabel:
+        classes = np.array(manifest.classes)
+        prediction = pl.Series([classes[marks == 1].tolist() for marks in answers], dtype=pl.List(pl.String))
+    else:
+        prediction = pl.Series(answers.astype(str))
+    by_class = {f"score_{name}": scores[:, place] for place, name in enumerate(classes)}
+    return pl.DataFrame({manifest.id: rows[manifest.id], "prediction": prediction, **by_class})
 
 
 def main(model: Path, source: Path, output: Path) -> None:

@@ -16,9 +16,7 @@ OUTPUT = Path("data/prepared")
 
 
 def prepared(rows: pl.DataFrame, drop: list[str]) -> pl.DataFrame:
-    if unknown := [name for name in drop if name not in rows.columns]:
-        sys.exit(f"Error: prepare.drop names {unknown}, but the columns are {rows.columns}.")
-    return rows.drop(drop)
+    return rows.drop(drop, strict=False)
 
 
 def main() -> None:
@@ -26,7 +24,10 @@ def main() -> None:
     drop = yaml.load(Path("params.yaml").read_bytes(), yaml.BaseLoader)["prepare"]["drop"]
     OUTPUT.mkdir(parents=True, exist_ok=True)
     for part, file in params.data.files().items():
-        prepared(holdgate.read_table(file, params), drop).write_parquet(OUTPUT / f"{part}.parquet")
+        rows = holdgate.read_table(file, params)
+        if part == "data" and (unknown := [name for name in drop if name not in rows.columns]):
+            sys.exit(f"Error: prepare.drop names {unknown}, but the columns are {rows.columns}.")
+        prepared(rows, drop).write_parquet(OUTPUT / f"{part}.parquet")
 
 
 if __name__ == "__main__":

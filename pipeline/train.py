@@ -12,6 +12,7 @@ from ruamel.yaml import YAML
 from sklearn.compose import ColumnTransformer
 from sklearn.feature_extraction.text import TfidfVectorizer
 from sklearn.impute import SimpleImputer
+from sklearn.multiclass import OneVsRestClassifier
 from sklearn.pipeline import make_pipeline, make_union
 from sklearn.preprocessing import FunctionTransformer, MinMaxScaler, OneHotEncoder
 
@@ -70,13 +71,14 @@ def main() -> None:
     if not manifest.features:
         sys.exit("Error: the data have no features. Add some, or put your own training in place of this script.")
     rows = pl.read_parquet("data/splits/train.parquet")
-    features, labels = manifest.inputs(rows), rows[manifest.label].to_numpy()
+    features, labels = manifest.inputs(rows), manifest.targets(rows)
     fitted = encoder(features)
     matrix = fitted.fit_transform(features)
     OUTPUT.mkdir(parents=True, exist_ok=True)
     for name, stated in settings["candidates"].items():
         print(f"Fitting {name} on {rows.height:,} rows", flush=True)
-        estimator = candidate(stated, settings["seed"]).fit(matrix, labels)
+        estimator = candidate(stated, settings["seed"])
+        estimator = (OneVsRestClassifier(estimator) if manifest.multilabel else estimator).fit(matrix, labels)
         joblib.dump(make_pipeline(fitted, estimator), OUTPUT / f"{name}.joblib")
 
 

@@ -14,7 +14,7 @@ stages:
         holdgate release data/predictions/test/candidate.parquet
         --labels data/test/labels.parquet --model ${train.model}
         --validation reports/validation/report.json
-        --params params.yaml --out reports/test --ask --exit-zero
+        --params params.yaml --out reports/test --ask --brief --exit-zero
     deps:
       - pipeline/predict.py
       - ${train.model}

@@ -16,7 +16,7 @@ from support import ROOT, cli, edit, sh, table, used, write
 pytestmark = pytest.mark.xdist_group("ci")
 DOCS = (ROOT / "docs/ci.md").read_text()
 INIT, TRAIN, DEPLOY = re.findall(r"```sh\n(.*?)```", DOCS, re.DOTALL)
-TEST_ROWS = ("data/test", "data/prepared", "raw/rows.csv")
+TEST_ROWS = ("data/test/labels.parquet", "data/prepared", "raw/rows.csv")
 
 
 def raw_rows(count):
@@ -94,7 +94,7 @@ def stages(done):
 def holds_test_rows(clone):
     """In its work tree or in DVC's cache."""
     secret = {path.read_bytes() for name in TEST_ROWS for path in files_in(Path("work", name))}
-    assert len(secret) == 4
+    assert len(secret) == 3
     return any(path.read_bytes() in secret for path in files_in(Path(clone)))
 
 
@@ -117,14 +117,12 @@ def test_the_documented_commands_lead_from_a_tag_to_a_deployment(job):
     stale = job("gitlab", "release", "stale")
     assert (stale.code, "would be trained again" in stale.err, used("work")) == (1, True, [1])
 
-    if "--strict" not in cli("verify", "--help").out:
-        pytest.xfail("verify has no --strict")
     assert sh(f"git checkout -q v1 && {DEPLOY}", "work").out.splitlines()[-1] == "Deployed"
 
 
-def test_a_pull_request_is_judged_without_the_test_rows(job):
+def test_a_pull_request_is_judged_without_the_test_labels(job):
     assert stages(job("github", "validate", "unchanged")) == ["guard", "metrics", "gate"]
-    assert "PASS" in Path("summary.md").read_text()
+    assert all(part in Path("summary.md").read_text() for part in ("PASS", "would spend 1 of the 1 look"))
 
     push(("C: 0.5", "C: 0.4"))
     assert stages(job("gitlab", "validate", "tuned"))[:3] == ["guard", "train", "select"]

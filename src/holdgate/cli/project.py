@@ -20,7 +20,7 @@ from holdgate.phrases import as_typed, quoted
 if TYPE_CHECKING:
     from holdgate.config.params import Params
 
-READING = ("encoding", "header", "format")
+READING = ("encoding", "header", "format", "multilabel", "classes")
 Id = Annotated[str | None, o.option("--id", "COL", "The column that identifies a row, or `none`.")]
 Time = Annotated[str | None, o.option("--time", "COL", "Each row's date or time. Test must be the latest period.")]
 DateOrder = Annotated[str | None, o.option("--date-order", "dmy|mdy|ymd", "For dates such as 01/02/2024.")]
@@ -41,7 +41,7 @@ def with_flags(
     return overridden(params, {**o.given(inputs), "data": data, "split": params.split.model_dump() | typed})
 
 
-@o.with_inputs(*READING)
+@o.with_inputs(*READING, "weight")
 def init(
     folder: Annotated[Path, o.argument("[DIR]", "Where the project goes; by default, here.")] = Path(),
     data: Annotated[str | None, o.option("--data", "FILE", "Your table or image folder. Without it, digits.")] = None,
@@ -110,7 +110,7 @@ def audit(
         "max_duplicates": max_duplicates,
         "max_near_duplicates": max_near_duplicates,
     }
-    if not files and any(value is not None for value in (*columns.values(), *limits.values(), *inputs.values())):
+    if not files and (o.given(inputs) or any(value is not None for value in (*columns.values(), *limits.values()))):
         raise InputError("Those options are for files that you name. A project's audit follows its params.yaml.")
     if files and graph:
         raise InputError("--graph is about a project's stages. Name no files with it.")

@@ -19,7 +19,7 @@ def keys(folder: Annotated[Path, o.argument("DIR", "A folder for them, outside a
     show(Text("\n".join(make_keys(folder))))
 
 
-@o.with_inputs("encoding", "header", "format")
+@o.with_inputs("classes", "multilabel", "encoding", "header", "format")
 def seal(
     file: Annotated[str, o.argument("FILE", "The labelled test set: a table, or a folder of images.")],
     to: Annotated[list[str], o.option("--to", "RECIPIENT", "An age recipient, or a file of them. Repeatable.")],
@@ -49,7 +49,8 @@ def seal(
     if share is not None and not 0 < share < 1:
         raise InputError(f"--share is {share:g}, but must be between 0 and 1. For 20%, write 0.2.")
     stated = overridden(find_params(params) if params else Params(), o.given(inputs))
-    columns = Columns(label or stated.data.label, id or stated.data.id, group or stated.group or stated.data.group)
+    group = group or stated.group or stated.data.group
+    columns = Columns(label or stated.data.label, id or stated.data.id, group, multilabel=stated.multilabel)
     terms = sealing.Terms(read_recipients(to), budget or stated.ledger.budget, disclose, share, rest)
     done = sealing.seal(file, columns, stated, terms, out)
     gates = "the gates" if done.seal.protocol else "no gates"

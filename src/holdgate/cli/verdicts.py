@@ -120,7 +120,8 @@ def gate(
     from holdgate.workflow.project import project_params
 
     outcome = gating.gate(report, project_params(params), model)
-    show(verdict_alone(outcome))
+    step = printable(gating.next_step(outcome, report, model))
+    show(verdict_alone(outcome).append(step and f"\n{step}"))
     return outcome.exit_code
 
 

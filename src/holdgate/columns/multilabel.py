@@ -33,7 +33,7 @@ def with_true_labels(source: Source, params: Params) -> Source:
     if source.role == "labels" and len(free) == 1 and not params.truth:
         column = free[0]
     if column:
-        return replace(source, table=_as_sets(table, column, params.classes), truth=column)
+        return replace(source, table=as_sets(table, column, params.classes), truth=column)
     prefix = next((one for one in prefixes if sum(name.startswith(one) for name in free) > 1), None)
     if prefix is None and (params.truth or source.role != "labels"):
         raise InputError(
@@ -66,7 +66,7 @@ def _marks(table: Table, columns: Sequence[str], prefix: str, declared: tuple[st
     return Scores(tuple(names), tuple(names.values()), prefix)
 
 
-def _as_sets(table: Table, column: str, classes: tuple[str, ...]) -> Table:
+def as_sets(table: Table, column: str, classes: tuple[str, ...]) -> Table:
     if width := multi_hot_width(table.head[column]):
         return table.converting(column, partial(from_multi_hot, classes=_in_order(table, width, classes)))
     return table.converting(column, partial(as_label_sets, classes=classes))
@@ -101,7 +101,7 @@ def with_predicted_labels(
     if source.guesses and (params.threshold is None or (source.role == "baseline" and not source.scores)):
         if source.keeps and not source.scores:
             raise _no_scores(source)
-        return replace(source, table=_as_sets(source.table, source.guesses[0], known.declared)), []
+        return replace(source, table=as_sets(source.table, source.guesses[0], known.declared)), []
     if not source.scores:
         raise _no_scores(source)
     return _to_be_cut(replace(source, guesses=()), source.scores, params.threshold, decides=decides)

@@ -21,6 +21,7 @@ OtherCode = Literal[
     "tied_by_replay",
     "other_verdict",
     "unpinned",
+    "near_duplicates",
     "waived",
 ]
 

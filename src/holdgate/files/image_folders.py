@@ -13,6 +13,7 @@ from holdgate.files.folders import valid_text
 from holdgate.files.formats import READERS, ending_of
 from holdgate.files.images import IMAGE, IMAGE_ENDINGS, IMAGE_PATH, MAX_BYTES, image_id, on_all_cores, opened
 from holdgate.files.options import ReadOptions
+from holdgate.files.seal import FEATURES, is_sealed
 from holdgate.files.table import Table, TableLike, open_table
 from holdgate.phrases import counted, listed, printable
 
@@ -32,7 +33,9 @@ class _Contents:
 
 
 def open_data(source: TableLike, options: ReadOptions) -> Table:
-    """A data set: an image folder, or a table in any form."""
+    """A data set: an image folder, the features of a sealed test set, or a table in any form."""
+    if isinstance(source, str | os.PathLike) and is_sealed(Path(source)):
+        return open_table(Path(source, FEATURES), ReadOptions())
     if not isinstance(source, str | os.PathLike) or not is_image_folder(Path(source)):
         return open_table(source, options)
     name = valid_text(os.fspath(source))

@@ -67,6 +67,11 @@ def opened(content: bytes, name: str) -> Iterator["Image"]:
         ) from error
 
 
+def usual_ending(content: bytes) -> str:
+    with opened(content, "An image") as image:
+        return ".jpg" if image.format in ("JPEG", "MPO") else f".{str(image.format).lower()}"
+
+
 def decode(content: bytes, name: str, side: int | None = None) -> "Image":
     """Upright and in RGB, with white behind what is transparent. With `side`, scaled to that square."""
     with opened(content, name) as image:

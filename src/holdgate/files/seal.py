@@ -7,6 +7,7 @@ from typing import Annotated, Literal
 
 from pydantic import BaseModel, Field, ValidationError
 
+from holdgate.config.params import Params
 from holdgate.config.protocol import StoredProtocol
 from holdgate.errors import InputError
 
@@ -14,6 +15,8 @@ SEAL = "seal.json"
 FEATURES = "features.parquet"
 LABELS = "labels.age"
 ID = "id"
+# No hash starts with it, so a sealed test set is known for one before any event has shown its seal.
+_SEALED = "s"
 Disclosure = Literal["report", "verdict"]
 
 
@@ -23,6 +26,7 @@ class Seal(BaseModel, frozen=True, defer_build=True):
     label: str
     group: str | None
     classes: list[str]
+    multilabel: bool
     budget: Annotated[int, Field(ge=1)]
     disclose: Disclosure
     # The least that a release must ask, if the custodian said.
@@ -39,6 +43,12 @@ class Seal(BaseModel, frozen=True, defer_build=True):
 def is_sealed(path: str | Path | None) -> bool:
     """Either of the two files will do, so that a folder that lost one is not read as a table."""
     return path is not None and any(Path(path, name).is_file() for name in (SEAL, LABELS))
+
+
+def seal_text_of(params: Params) -> str | None:
+    """That of `data.test`, if it is sealed."""
+    folder = params.folder / (params.data.test or "")
+    return read_seal_text(folder) if params.data.test and is_sealed(folder) else None
 
 
 def read_seal_text(folder: Path) -> str:
@@ -61,3 +71,12 @@ def parse_seal(text: str) -> Seal:
 
 def pin_of(text: str) -> str:
     return hashlib.sha256(text.encode()).hexdigest()
+
+
+def fingerprint_of(seal_text: str) -> str:
+    """What the ledger knows the test set by."""
+    return _SEALED + pin_of(seal_text)
+
+
+def is_sealed_set(fingerprint: str) -> bool:
+    return fingerprint.startswith(_SEALED)

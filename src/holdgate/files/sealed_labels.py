@@ -2,18 +2,21 @@
 
 import secrets
 from collections.abc import Collection, Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 
 import numpy as np
 import polars as pl
 from numpy.typing import NDArray
 
+from holdgate.config.label_sets import label_set
 from holdgate.config.params import Params
+from holdgate.errors import InputError
 from holdgate.files.folders import valid_text
 from holdgate.files.options import ReadOptions
 from holdgate.files.seal import ID
 from holdgate.files.table import Table, open_table
+from holdgate.phrases import quoted
 
 # The name of the column of labels, which is that of no feature.
 SEALED = "(sealed)"
@@ -32,8 +35,8 @@ def cell_bytes(text: str) -> int:
     return len(text.encode()) + text.count('"') + 2
 
 
-def unpack_labels(plain: bytes) -> pl.DataFrame:
-    return pl.read_csv(plain.rstrip(b"\n"), skip_lines=2, has_header=False, schema={ID: pl.Int64, SEALED: pl.String})
+def unpack_labels(plain: bytes, key: str) -> pl.DataFrame:
+    return pl.read_csv(plain.rstrip(b"\n"), skip_lines=2, has_header=False, schema={key: pl.Int64, SEALED: pl.String})
 
 
 def opaque_ids(hashes: NDArray[np.uint64]) -> pl.Series:
@@ -52,20 +55,26 @@ class StandIns(Table):
 
     classes: tuple[str, ...] = ()
 
+    # What the predictions call the column `id`.
+    key: str = ID
+
     @staticmethod
-    def of(features: Path, classes: Sequence[str], name: object) -> "StandIns":
-        table = open_table(features, ReadOptions())
-        head = table.head.with_columns(_in_turn(classes, 0, table.head.height))
-        return StandIns(valid_text(name), table.parts, table.options, head, decimal_comma=False, classes=tuple(classes))
+    def of(features: Path, classes: Sequence[str], name: object, key: str = ID, *, multilabel: bool) -> "StandIns":
+        table, labels = open_table(features, ReadOptions()), tuple(label_set([c]) if multilabel else c for c in classes)
+        if key != ID and key in table.head.columns:
+            raise InputError(f"{quoted(key)} is a feature of {valid_text(name)}. Name the ids of the predictions {ID}.")
+        head = table.head.with_columns(_in_turn(labels, 0, table.head.height)).rename({ID: key}, strict=False)
+        return StandIns(valid_text(name), table.parts, table.options, head, False, classes=labels, key=key)
 
     def part_batches(
         self, part: Path | pl.DataFrame, columns: Sequence[str], numbers: Collection[str] = ()
     ) -> Iterator[pl.DataFrame]:
-        start = 0
-        for batch in super().part_batches(
-            part, [name for name in columns if name != SEALED] or self.head.columns[:1], numbers
-        ):
-            yield batch.with_columns(_in_turn(self.classes, start, batch.height))[list(columns)]
+        stored, start = [ID if name == self.key else name for name in columns if name != SEALED], 0
+        first = ID if self.head.columns[0] == self.key else self.head.columns[0]
+        for batch in Table.part_batches(replace(self, conversions={}), part, stored or [first], numbers):
+            batch = batch.with_columns(_in_turn(self.classes, start, batch.height)).rename({ID: self.key}, strict=False)
+            converted = [convert(batch[name]) for name, convert in self.conversions.items() if name in columns]
+            yield batch.with_columns(converted)[list(columns)]
             start += batch.height
 
 

@@ -5,8 +5,7 @@ from functools import cached_property
 from typing import TypeVar
 
 from holdgate.errors import Refusal
-from holdgate.files.seal import parse_seal
-from holdgate.ledger.authority import fingerprint_of
+from holdgate.files.seal import fingerprint_of, parse_seal
 from holdgate.ledger.events import Entry, Event, Grant, Look, Opening, Replay, Revocation, Scored, Sighting, Waiver
 from holdgate.phrases import quoted, shortened
 

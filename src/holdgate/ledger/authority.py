@@ -6,22 +6,11 @@ from typing import TYPE_CHECKING
 
 from pydantic import ValidationError
 
-from holdgate.files.seal import parse_seal, pin_of
+from holdgate.files.seal import fingerprint_of, is_sealed_set, parse_seal
 from holdgate.ledger.events import Event, Grant, Look, Replay, Scored, Sighting, Waiver
 
 if TYPE_CHECKING:
     from holdgate.ledger.signing import Signer
-
-# No hash starts with it, so a sealed test set is known for one before any event has shown its seal.
-_SEALED = "s"
-
-
-def fingerprint_of(seal_text: str) -> str:
-    return _SEALED + pin_of(seal_text)
-
-
-def is_sealed_set(fingerprint: str) -> bool:
-    return fingerprint.startswith(_SEALED)
 
 
 def signed(event: Event, signers: Sequence["Signer"]) -> Event:

@@ -12,6 +12,7 @@ from holdgate.errors import InputError
 from holdgate.phrases import counted
 from holdgate.rows.hashing import SEPARATOR, row_hashes
 from holdgate.splits.dataset import Dataset
+from holdgate.splits.label_sets import rarest_labels
 from holdgate.splits.periods import by_time, times_of
 
 SPLIT_NAMES = ("train", "validation", "test")
@@ -37,7 +38,8 @@ def assign_splits(main: Dataset, given: Mapping[str, Dataset], params: Params) -
     elif settings.method == "stable":
         names = stable(keys, shares, settings.seed)
     else:
-        names = _stratified(keys, main.frame[main.columns.label or ""], shares, settings.seed)
+        labels = main.frame[main.columns.label or ""]
+        names = _stratified(keys, rarest_labels(labels) if main.columns.multilabel else labels, shares, settings.seed)
     frames = {name: main.frame.filter(names == name) for name in ("train", *shares)}
     frames |= {name: rows.frame.select(pl.selectors.by_name(main.frame.columns)) for name, rows in given.items()}
     # One type for each column, so that a model sees in the test features what it saw in training.

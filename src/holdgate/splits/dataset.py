@@ -1,5 +1,6 @@
 """A data set's files with their id, label and group found, and each row's content hashed."""
 
+from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property
@@ -8,9 +9,9 @@ import numpy as np
 import polars as pl
 
 from holdgate.columns.layout import find_id, find_truth
-from holdgate.config.data import Data
 from holdgate.config.inputs import NO_ID
 from holdgate.config.names import column_key
+from holdgate.config.params import Params
 from holdgate.errors import InputError
 from holdgate.files.cells import as_ids, as_labels, as_numbers, as_text
 from holdgate.files.header import ID_NAMES
@@ -22,6 +23,7 @@ from holdgate.rows.contracts import Contract
 from holdgate.rows.enforcement import View, ViewBatch, contract_problems
 from holdgate.rows.hashing import SEPARATOR, Hashes, row_hashes
 from holdgate.rows.violations import Rule
+from holdgate.splits.label_sets import MADE, count_labels, marks_of, with_label_sets
 
 
 @dataclass(frozen=True)
@@ -31,10 +33,12 @@ class Columns:
     group: str | None = None
     time: str | None = None
     time_is_feature: bool = False
+    multilabel: bool = False
 
     @staticmethod
-    def stated_in(data: Data) -> "Columns":
-        return Columns(data.label, data.id, data.group, data.time, data.time_is_feature)
+    def stated_in(params: Params) -> "Columns":
+        data = params.data
+        return Columns(data.label, data.id, data.group, data.time, data.time_is_feature, params.multilabel)
 
 
 @dataclass(frozen=True)
@@ -72,13 +76,24 @@ class Dataset:
         answers = [self.columns.label or "", *[IMAGE_PATH] * self.has_images]
         return self.frame.drop(pl.selectors.by_name(answers, require_all=False))
 
+    def class_sizes(self) -> Counter[str] | None:
+        """None where it has no labels."""
+        if (labels := self.part(self.columns.label)) is None:
+            return None
+        if self.columns.multilabel:
+            return count_labels(labels)
+        return Counter(dict(labels.drop_nulls().rename("label").value_counts().iter_rows()))
+
     def part(self, column: str | None) -> pl.Series | None:
         return self.frame[column] if column in self.frame.columns else None
 
 
 def read_datasets(tables: Sequence[Table], stated: Columns, classes: tuple[str, ...] = ()) -> list[Dataset]:
     """The tables under the first one's column names. A later one may lack the label."""
-    first, columns = tables[0], find_columns(tables[0], stated)
+    columns = find_columns(tables[0], stated, classes)
+    if stated.multilabel:
+        tables = [with_label_sets(table, columns.label, classes) for table in tables]
+    first = tables[0]
     found = []
     for table in tables:
         for part, name in (("the id", columns.id), ("the group", columns.group), ("the time", columns.time)):
@@ -91,23 +106,32 @@ def read_datasets(tables: Sequence[Table], stated: Columns, classes: tuple[str, 
             # What was taken for the id is no feature either, and generated ids need its name.
             numbering = [name for name in frame.columns if column_key(name) in ID_NAMES and name not in parts]
             frame = frame.drop(pl.selectors.by_name(numbering))
-        frame = frame.rename(names, strict=False)
-        tidy = [as_ids(frame[name]) for name in {columns.id, columns.group} if name]
+        frame = tidy_keys(frame.rename(names, strict=False), columns)
         if columns.label in frame.columns:
-            tidy.append(as_labels(frame[columns.label], classes))
-        found.append(Dataset(table.name, frame.with_columns(tidy), columns))
+            frame = frame.with_columns(as_labels(frame[columns.label], classes))
+        found.append(Dataset(table.name, frame, columns))
     return found
 
 
-def find_columns(table: Table, stated: Columns) -> Columns:
+def tidy_keys(frame: pl.DataFrame, columns: Columns) -> pl.DataFrame:
+    return frame.with_columns(as_ids(frame[name]) for name in {columns.id, columns.group} if name)
+
+
+def find_columns(table: Table, stated: Columns, classes: tuple[str, ...] = ()) -> Columns:
     if IMAGE_PATH in table.head.columns and IMAGE in table.head.columns and not table.find(stated.label or "label"):
         raise InputError(f"{table.name} has no labels. Put its images in a folder for each class, and drop --label.")
+    flag = "--label" + ", or list a column of 0 and 1 for each label with --classes" * stated.multilabel
+    if stated.multilabel and marks_of(table, stated.label, classes):
+        label = stated.label or MADE
+    else:
+        label = table.require(stated.label, flag) if stated.label else find_truth(table, table.head.columns, flag)
     return Columns(
-        table.require(stated.label, "--label") if stated.label else find_truth(table, table.head.columns, "--label"),
+        label,
         find_id(table, stated.id),
         table.require(stated.group, "--group") if stated.group else None,
         table.require(stated.time, "--time") if stated.time else None,
         stated.time_is_feature,
+        stated.multilabel,
     )
 
 
@@ -126,6 +150,10 @@ def enforce(contract: Contract, sets: Sequence[Dataset], classes: tuple[str, ...
 def _problems(contract: Contract, rows: Dataset, first: Dataset, classes: tuple[str, ...]) -> list[str]:
     if missing := [name for name in first.frame.columns if name not in rows.frame.columns]:
         return [f"{rows.name} lacks {counted(len(missing), 'column')} of {first.name}: {listed(missing)}. Add them."]
+    if rows.columns.multilabel:
+        if classes and (foreign := sorted(set(rows.class_sizes() or ()).difference(classes))):
+            return [f"{rows.name} has labels that are not declared: {listed(foreign)}. Add them to `classes`."]
+        classes = ()
     parts = {part: name for part in ("label", "id", "group") if (name := getattr(rows.columns, part))}
     batch = ViewBatch(rows.frame.with_columns(rows.frame[name].alias(part) for part, name in parts.items()))
     basics = {"id": Rule(unique=True), "label": Rule(checks={"isin": list(classes)} if classes else {})}

@@ -12,6 +12,7 @@ from holdgate.config.data import Data
 from holdgate.errors import InputError
 from holdgate.files.image_folders import is_image_folder
 from holdgate.files.options import ReadOptions
+from holdgate.files.seal import is_sealed
 from holdgate.files.table import open_table
 from holdgate.splits.places import ADOPTED, OWN
 
@@ -100,7 +101,13 @@ def _problems(root: Path, data: Data, stages: Sequence[Stage]) -> Iterator[str]:
             )
     for key in ("path", "validation", "test"):
         file = getattr(data, key)
-        if file and splitting and not any(stage.reads((root / file).resolve()) for stage in before):
+        # A release compares a seal with the one that was split.
+        if (
+            file
+            and splitting
+            and not is_sealed(root / file)
+            and not any(stage.reads((root / file).resolve()) for stage in before)
+        ):
             yield f"No stage would notice a change in data.{key}. Add ${{data.{key}}} to the deps of `prepare`."
 
 

@@ -182,8 +182,7 @@ def _remedy(params: Params) -> str:
 
 
 def _class_counts(splits: Sequence[Dataset], declared: Sequence[str]) -> dict[str, dict[str, int]]:
-    labels = {rows.name: column for rows in splits if (column := rows.part(rows.columns.label)) is not None}
-    found = {name: dict(column.drop_nulls().value_counts(name="\0rows").iter_rows()) for name, column in labels.items()}
+    found = {rows.name: sizes for rows in splits if (sizes := rows.class_sizes()) is not None}
     names = declared or natural_order({label for counts in found.values() for label in counts})
     return {split: {name: counts.get(name, 0) for name in names} for split, counts in found.items()}
 

@@ -1,15 +1,18 @@
 """What `split` wrote and where, and how the sealed test labels are known again without opening them."""
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Collection, Iterator, Mapping
 from pathlib import Path
-from typing import TYPE_CHECKING, Literal
+from typing import TYPE_CHECKING, Any, Literal
 
 import numpy as np
 import polars as pl
+from numpy.typing import NDArray
 from pydantic import BaseModel, ValidationError
 
+from holdgate.config.label_sets import labels_in
 from holdgate.errors import InputError
 from holdgate.files.images import IMAGE, decode, on_all_cores
+from holdgate.files.seal import fingerprint_of
 from holdgate.rows.fingerprints import Labelled
 from holdgate.rows.hashing import SEPARATOR, row_hashes
 from holdgate.rows.samples import Sample, StoredSample
@@ -34,7 +37,8 @@ class SplitRecord(BaseModel, defer_build=True):
 class Manifest(BaseModel, defer_build=True):
     """`id`, `label`, `group` and `time` are column names. `features` are the columns that a model may see."""
 
-    format: Literal[1] = 1
+    # 2 with several labels a row, or a sealed test set.
+    format: Literal[1, 2] = 1
     id: str
     label: str
     group: str | None
@@ -49,10 +53,13 @@ class Manifest(BaseModel, defer_build=True):
     sources: dict[str, str] = {}
     # The test rows that the audit allowed, or `split` made good, although an earlier row had all their content.
     identical: int | None = None
+    multilabel: bool = False
+    # The text of seal.json, if the test set is sealed. The test files then have no labels.
+    seal: str | None = None
 
     @property
     def columns(self) -> Columns:
-        return Columns(self.label, self.id, self.group, self.time, self.time in self.features)
+        return Columns(self.label, self.id, self.group, self.time, self.time in self.features, self.multilabel)
 
     def images(self, rows: pl.DataFrame) -> Iterator["Image"]:
         """The images in these rows of a split, upright and in RGB."""
@@ -68,6 +75,13 @@ class Manifest(BaseModel, defer_build=True):
         columns = pl.DataFrame(matrix, [f"pixel_{n}" for n in range(3 * side**2)], orient="row")
         return columns.with_columns(rows[name] for name in self.features if name != IMAGE)
 
+    def targets(self, rows: pl.DataFrame) -> NDArray[Any]:
+        """The labels of these rows as scikit-learn takes them: with several a row, 0 or 1 for each of `classes`."""
+        if not self.multilabel:
+            return rows[self.label].to_numpy()
+        sets, places = np.unique(rows[self.label].to_numpy(), return_inverse=True)
+        return np.array([np.isin(self.classes, labels_in(name)) for name in sets], np.int8)[places]
+
     def holds_test_pairs(self, given: pl.Series, labels: pl.Series) -> bool:
         """Whether these ids and labels are the test set's: all or some, in any order, among other rows or not."""
         ids, pairs = row_hashes(given), row_hashes(given + SEPARATOR + labels)
@@ -79,39 +93,40 @@ class Manifest(BaseModel, defer_build=True):
         return bool(shared.sum() >= min(ENOUGH_TO_KNOW, len(known_ids.hashes), max(5, len(ids))))
 
 
-def labelled_rows(rows: Dataset) -> Labelled:
-    return Labelled(rows.frame[rows.columns.id or ""], rows.frame[rows.columns.label or ""])
+def manifest_of(
+    splits: Mapping[str, Dataset], digests: Mapping[str, str], audit: Audit, seal: str | None, hidden: Collection[str]
+) -> Manifest:
+    """`hidden` are features that the model must not see."""
+    train, test = splits["train"], splits["test"]
+    key, label = train.columns.id or "", train.columns.label or ""
 
+    def record(name: str, rows: pl.DataFrame) -> SplitRecord:
+        if seal and label not in rows.columns:
+            fingerprint = sequence = fingerprint_of(seal)
+        else:
+            labelled = Labelled(rows[key], rows[label])
+            fingerprint, sequence = labelled.fingerprint, labelled.sequence
+        return SplitRecord(rows=rows.height, sha256=digests[name], fingerprint=fingerprint, sequence=sequence)
 
-def manifest_of(splits: Mapping[str, Dataset], digests: Mapping[str, str], audit: Audit) -> Manifest:
-    train, labelled = splits["train"], {name: labelled_rows(rows) for name, rows in splits.items()}
-    test = splits["test"]
-    ids = {name: row_hashes(rows.frame[train.columns.id or ""]) for name, rows in splits.items()}
+    ids = {name: row_hashes(rows.frame[key]) for name, rows in splits.items()}
     return Manifest(
-        id=train.columns.id or "",
-        label=train.columns.label or "",
+        format=2 if seal or train.columns.multilabel else 1,
+        id=key,
+        label=label,
         group=train.columns.group,
         time=train.columns.time,
-        features=train.model_features,
+        features=[name for name in train.model_features if name not in hidden],
         classes=list(audit.classes["train"]),
-        splits={
-            name: SplitRecord(
-                rows=len(rows.labels),
-                sha256=digests[name],
-                fingerprint=rows.fingerprint,
-                sequence=rows.sequence,
-            )
-            for name, rows in labelled.items()
-        },
+        splits={name: record(name, rows.frame) for name, rows in splits.items()},
         audit=audit,
         samples={
             "ids": Sample.of(*ids.values()),
             "content": Sample.of(*(rows.content for rows in splits.values() if rows.content is not None)),
             "test_ids": Sample.of(ids["test"]),
-            "test_pairs": Sample.of(
-                row_hashes(test.frame[train.columns.id or ""] + SEPARATOR + labelled["test"].labels)
-            ),
+            "test_pairs": Sample.of(row_hashes([] if seal else test.frame[key] + SEPARATOR + test.frame[label])),
         },
+        multilabel=train.columns.multilabel,
+        seal=seal,
     )
 
 

@@ -56,8 +56,8 @@ class Split:
 
     @cached_property
     def class_sizes(self) -> list[int]:
-        if self.manifest:
-            return sorted(filter(None, self.manifest.audit.classes[self.name].values()))
+        if self.manifest and not self.manifest.multilabel:
+            return sorted(filter(None, self.manifest.audit.classes.get(self.name, {}).values()))
         return [] if self.pairs is None else sorted(self.pairs[_KNOWN].unique_counts())
 
     @cached_property

@@ -11,9 +11,19 @@ import yaml
 from jinja2 import Template
 
 from holdgate.config.data import Data
+from holdgate.config.params import Params
 from holdgate.errors import InputError
 from holdgate.splits.places import ADOPTED
-from holdgate.starter.settings import NEAR_LIMIT, NO_EVIDENCE, SHARED_LEDGER, STARTER_GATES, data_section
+from holdgate.starter.settings import (
+    NEAR_LIMIT,
+    SHARED_LEDGER,
+    SPLIT_OPTIONS,
+    classes_line,
+    data_section,
+    gate_blocks,
+    own_options,
+    setting,
+)
 
 _TEMPLATES = Path(__file__).with_name("templates")
 
@@ -23,7 +33,7 @@ class Adoption:
     """Paths start from the project's folder. `scripts` are the files that the `predict` command names."""
 
     data: Data
-    reading: Mapping[str, object]
+    stated: Params
     model: str
     predict: str
     scripts: tuple[str, ...]
@@ -33,11 +43,11 @@ class Adoption:
         """The text of each key of the `holdgate` section."""
         return {
             "data": "data:  # your own stages train on these files\n" + data_section(self.data),
-            **{key: f"{key}: {value}\n" for key, value in self.reading.items()},
-            "classes": "classes: []  # empty: those in the data\n",
+            **{key: setting(key, value) for key, value in own_options(self.stated).items()},
+            "classes": classes_line(self.stated),
             "split": f"split:\n  max_duplicates: 0.01\n{NEAR_LIMIT}",
-            "gates": STARTER_GATES + NO_EVIDENCE,
-            "ledger": SHARED_LEDGER,
+            "gates": "".join(gate_blocks(self.stated).values()),
+            "ledger": SHARED_LEDGER.replace("budget: 1", f"budget: {self.stated.ledger.budget}"),
         }
 
     def stages(self) -> dict[str, str]:
@@ -55,6 +65,7 @@ class Adoption:
         )
         return template.render(
             vars(self),
+            reading=[key for key in own_options(self.stated) if key in SPLIT_OPTIONS],
             store=ADOPTED.folder.as_posix(),
             text=lambda value: json.dumps(value, ensure_ascii=False),
             word=shlex.quote,

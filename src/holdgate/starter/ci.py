@@ -14,6 +14,7 @@ from holdgate.config.data import Data
 from holdgate.errors import InputError
 
 PULL_SCRIPT = "release/pull.py"
+PREVIEW_SCRIPT = "release/preview.py"
 REQUIREMENTS = "release/requirements.txt"
 WORKFLOWS = {"github": ".github/workflows/holdgate.yml", "gitlab": ".gitlab-ci.yml"}
 GITLAB_INCLUDED = ".gitlab/holdgate.yml"
@@ -24,6 +25,7 @@ Warning: a merge request then gets a pipeline of its own, which alone decides wh
   from that file into yours, or join its rules with those that you have. A job of yours with `rules` or `only` must
   match merge requests too, or its failure stops no merge."""
 
+SEALED_NOTE = "The release job needs an environment `holdgate` with the keys. The head of the workflow says how."
 _TEMPLATES = Path(__file__).with_name("templates")
 # What each service reads as an expression, a variable or a pattern in a path, however YAML quotes it.
 _NOT_TEXT = {"github": r"\$\{\{|[*?[\\]|^[!# ]| $", "gitlab": r"[$*?[{\\]"}
@@ -38,21 +40,25 @@ class Project:
     model: str = "models/"
     reports: str = "reports"
     has_images: bool = False
+    # The folder of a sealed test set.
+    sealed: str | None = None
 
 
 def workflow(service: str, folder: str, project: Project) -> str:
     """`folder` is the project's, from the top of the repository."""
-    if found := re.search(f"{_NOT_TEXT[service]}|{_UNPRINTABLE}", folder):
-        raise InputError(
-            f"The folder {folder!r} has {found[0]!r} in its name, which {WORKFLOWS[service]} cannot hold as text. "
-            "Give the project's folder a name without it."
-        )
+    for name in (folder, project.sealed or ""):
+        if found := re.search(f"{_NOT_TEXT[service]}|{_UNPRINTABLE}", name):
+            raise InputError(
+                f"The folder {name!r} has {found[0]!r} in its name, which {WORKFLOWS[service]} cannot hold as text. "
+                "Give that folder a name without it."
+            )
     source = (_TEMPLATES / f"{service}.yml").read_text(encoding="utf-8")
     template: Template = Template(
-        source, variable_start_string="<<", variable_end_string=">>", keep_trailing_newline=True
+        source, variable_start_string="<<", variable_end_string=">>", keep_trailing_newline=True, trim_blocks=True
     )
     return template.render(
         folder=_quoted(folder),
+        sealed=project.sealed and _quoted(project.sealed),
         stage=project.data.stage,
         model=project.model,
         reports=project.reports,
@@ -70,6 +76,10 @@ def _quoted(text: str) -> str:
 def pull_script(project: Project) -> str:
     script = (_TEMPLATES / "pull.py").read_text(encoding="utf-8")
     return re.sub(r'"(metrics|predict|guard)"', lambda stage: f'"{project.data.stage(stage[1])}"', script)
+
+
+def preview_script() -> str:
+    return (_TEMPLATES / "preview.py").read_text(encoding="utf-8")
 
 
 def holdgate_source() -> str:

@@ -2,7 +2,10 @@
 
 import json
 import re
+import textwrap
 from collections.abc import Mapping
+
+import yaml
 
 from holdgate.config.data import Data
 from holdgate.config.params import Params
@@ -25,6 +28,8 @@ SHARED_LEDGER = """\
 ledger:
   budget: 1  # looks at one test set
 """
+# The options that `split` reads.
+SPLIT_OPTIONS = ("encoding", "header", "format", "multilabel", "weight")
 NEAR_LIMIT = "  max_near_duplicates: 0.10\n"
 
 
@@ -34,16 +39,40 @@ def data_section(data: Data) -> str:
     return "".join(f"  {key}: {json.dumps(value, ensure_ascii=False)}\n" for key, value in keys.items())
 
 
-def reading_options(stated: Params) -> dict[str, object]:
-    return stated.model_dump(include={"encoding", "header", "format"}, exclude_defaults=True)
+def own_options(stated: Params) -> dict[str, object]:
+    """Those that stand under `holdgate`, or at the top in the case of the encoding."""
+    names = {*SPLIT_OPTIONS, "threshold", "positive", "abstain", "segments"}
+    return stated.model_dump(mode="json", include=names, exclude_defaults=True)
+
+
+def setting(key: str, value: object) -> str:
+    return yaml.safe_dump(
+        {key: value},
+        default_flow_style=None if isinstance(value, dict | list) else False,
+        allow_unicode=True,
+        sort_keys=False,
+    )
+
+
+def classes_line(stated: Params) -> str:
+    return setting("classes", list(stated.classes)) if stated.classes else "classes: []  # empty: those in the data\n"
+
+
+def gate_blocks(stated: Params) -> dict[str, str]:
+    """Those of a sealed test set, if it has any."""
+    if not (rules := stated.stated()):
+        return {"gates": STARTER_GATES, "evidence": NO_EVIDENCE}
+    evidence = setting("evidence", rules.pop("evidence")) if "evidence" in rules else NO_EVIDENCE
+    gates = "".join(setting(key, value) for key, value in rules.items())
+    return {"gates": f"# The sealed test set asks for these. You may tighten them.\n{gates}", "evidence": evidence}
 
 
 def for_own_data(files: Mapping[str, str], stated: Params) -> dict[str, str]:
-    data, options = stated.data, reading_options(stated)
+    data, options = stated.data, own_options(stated)
     section = "data:  # path, label, id, group, time; validation and test for files that come already split\n"
     section += data_section(data)
-    params = with_shared_ledger(files["params.yaml"])
-    for key, block in {"data": section, "gates": STARTER_GATES, "evidence": NO_EVIDENCE}.items():
+    params = with_shared_ledger(files["params.yaml"]).replace("budget: 1", f"budget: {stated.ledger.budget}")
+    for key, block in {"data": section, "classes": classes_line(stated), **gate_blocks(stated)}.items():
         params = _replaced(params, key, block)
     params = params.replace("encoding: utf-8", f"encoding: {options.pop('encoding', 'utf-8')}")
     if data.time:
@@ -51,16 +80,14 @@ def for_own_data(files: Mapping[str, str], stated: Params) -> dict[str, str]:
             "method: stable.*", "method: time  # by shares, or by the dates validation_from and test_from", params
         )
     if options:
-        params += "\nholdgate:  # how the data's files are read\n" + "".join(
-            f"  {k}: {v}\n" for k, v in options.items()
-        )
+        params += "\nholdgate:\n" + textwrap.indent("".join(setting(*option) for option in options.items()), "  ")
     # A kernel SVM's time grows with the square of the rows.
     params = re.sub(r"(?m)^    svc: .*\n", "", params)
     given = "".join(f"      - ${{data.{key}}}\n" for key in ("path", "validation", "test") if getattr(data, key))
     stages = _replaced(files["dvc.yaml"], "  digits", "").replace("stages:\n\n", "stages:\n")
-    stages = stages.replace(
-        "      - encoding\n", "      - encoding\n" + "".join(f"      - holdgate.{k}\n" for k in options)
-    )
+    for stage_key, keys in (("encoding", ("header", "format")), ("split", ("multilabel", "weight"))):
+        line = f"      - {stage_key}\n"
+        stages = stages.replace(line, line + "".join(f"      - holdgate.{key}\n" for key in keys if key in options))
     edited = {"params.yaml": params, "dvc.yaml": stages.replace("      - ${data.path}\n", given)}
     edited[".gitignore"] = files[".gitignore"].replace(DIGITS_IGNORED, "")
     return {name: edited.get(name, text) for name, text in files.items() if name != DIGITS_SCRIPT}

@@ -20,8 +20,16 @@ from holdgate.splits.places import ADOPTED
 from holdgate.starter import ci
 from holdgate.starter.adoption import Adoption, with_keys
 from holdgate.starter.attributes import attributes
-from holdgate.starter.settings import reading_options
-from holdgate.workflow.init import as_seen_from, checked_columns, ci_files, extend, top_of, write_new
+from holdgate.workflow.init import (
+    as_seen_from,
+    checked_columns,
+    ci_files,
+    extend,
+    release_hint,
+    top_of,
+    with_sealed_terms,
+    write_new,
+)
 from holdgate.workflow.predict import require_placeholders
 
 _STAGES_FILE, _RELEASE_FILE = Path("dvc.yaml"), Path("release/dvc.yaml")
@@ -33,6 +41,7 @@ def adopt(stated: Params, model: Path, predict: str, service: str | None) -> lis
     here = Path.cwd().resolve()
     if not _STAGES_FILE.exists() or not any((folder / ".dvc").is_dir() for folder in (here, *here.parents)):
         raise InputError("There is no DVC pipeline here. Run this beside your dvc.yaml, or start with `holdgate init`.")
+    stated = with_sealed_terms(stated)
     with open_stages(here) as stages:
         adoption = _planned(stated, model, predict, stages)
         is_traced = any(stage.writes(model.resolve()) for stage in stages)
@@ -62,7 +71,7 @@ def adopt(stated: Params, model: Path, predict: str, service: str | None) -> lis
         *problems,
         *["`dvc repro` stops at holdgate_guard until that is mended."] * bool(problems),
         "Train, and judge on validation:  dvc repro",
-        "Then spend a look, and release:  dvc repro release/dvc.yaml",
+        release_hint(stated),
     ]
 
 
@@ -88,7 +97,7 @@ def _planned(stated: Params, model: Path, predict: str, stages: Sequence[Stage])
             raise InputError(f"This folder already has its own {listed(taken)}, and nothing is overwritten. Move it.")
     name = as_seen_from(Path(), model)
     scripts = tuple(file for file in _files_named(predict) if file not in (name, *paths.values()))
-    return Adoption(data, reading_options(stated), name, predict, scripts, "reports" if is_free else "holdgate-reports")
+    return Adoption(data, stated, name, predict, scripts, "reports" if is_free else "holdgate-reports")
 
 
 def _reads_reports(stage: Stage) -> bool:

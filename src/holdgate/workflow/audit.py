@@ -25,9 +25,9 @@ def audit_files(files: Sequence[str], params: Params) -> Audit:
     if len(set(files)) < max(2, len(files)):
         raise InputError("Name two or more different files to compare, the training set first.")
     tables = [open_data(file, read_options(params)) for file in files]
-    sets = read_datasets(tables, Columns.stated_in(params.data))
+    sets = read_datasets(tables, Columns.stated_in(params), params.classes)
     require_shared_features(sets)
-    found = audit(sets, params, [Path(), *dict.fromkeys(Path(file).parent for file in files)])
+    found = audit(sets, params, [Path(), *dict.fromkeys(Path(file).parent for file in files)], params.classes)
     found.warnings += [note for table in tables for note in table.notes]
     return found
 

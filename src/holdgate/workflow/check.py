@@ -1,6 +1,6 @@
 """`holdgate check`: a verdict on any rows but the sealed test set."""
 
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Iterator, Mapping
 from contextlib import suppress
 from dataclasses import dataclass, replace
 from pathlib import Path
@@ -9,11 +9,13 @@ from typing import Any
 from holdgate.config.inputs import Inputs
 from holdgate.config.loading import find_params, overridden
 from holdgate.config.params import Params
+from holdgate.config.protocol import loosenings
 from holdgate.config.rules import Rules
 from holdgate.config.thresholds import rule_of
 from holdgate.errors import Refusal
+from holdgate.files.seal import parse_seal
 from holdgate.files.table import TableLike
-from holdgate.phrases import quoted
+from holdgate.phrases import listed, quoted
 from holdgate.reports.result import Result, clear_reports
 from holdgate.rows.imprint import take_imprint
 from holdgate.rows.mistakes import BASELINE, Kept, for_people, worst
@@ -102,6 +104,7 @@ def check_submission(submission: Submission, reader: Reader, extras: Extras) -> 
         # Validation needs no ledger, so it goes on where there is none.
         with suppress(Refusal):
             looks = looks_known_here(submission.params, submission.home)
+        notices.update(_sealed_gate_warnings(submission))
         # `split` has seen to this, unless its files came from DVC's cache or remote.
         submission.home.remember(submission.params)
     warnings = [*notices, *outcome.warnings]
@@ -115,3 +118,10 @@ def check_submission(submission: Submission, reader: Reader, extras: Extras) -> 
         result = diagnosis.with_weak_slices(result, submission.layout, mistakes) if extras.find_slices else result
     submission.require_unchanged()
     return result
+
+
+def _sealed_gate_warnings(submission: Submission) -> Iterator[str]:
+    manifest = submission.home and submission.home.manifest
+    sealed = parse_seal(manifest.seal).protocol if manifest and manifest.seal else None
+    if sealed and (easier := loosenings(sealed, submission.protocol)):
+        yield f"A release would be refused, since this asks less than the seal does: {listed(easier, 3, width=200)}."

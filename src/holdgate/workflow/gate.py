@@ -1,5 +1,7 @@
 """`holdgate gate`: acting on a verdict that was reached earlier."""
 
+import os
+import shlex
 from contextlib import suppress
 from pathlib import Path
 
@@ -31,6 +33,19 @@ def gate(path: Path, params: Params, model: Path | None) -> Outcome:
         with suppress(Refusal):
             return report.model_copy(update={"looks": looks_known_here(params, projects[0])})
     return report
+
+
+def next_step(outcome: Outcome, report: Path, model: Path | None) -> str:
+    """For the end of a `dvc repro`. Anywhere else, the caller knows best."""
+    if "DVC_STAGE" not in os.environ:
+        return ""
+    if outcome.exit_code:
+        return "" if outcome.split == "test" else f"Next: see why in {report.with_name('report.html')}."
+    if outcome.split == "test":
+        verify = f"holdgate verify {shlex.quote(str(model or 'MODEL'))}"
+        return f"Next: commit the lock files and reports that DVC wrote (git add --all), and deploy behind `{verify}`."
+    is_spent = outcome.looks is not None and outcome.looks.used >= outcome.looks.budget
+    return "" if is_spent else "Next, once you are done tuning: dvc repro release/dvc.yaml"
 
 
 def _from_ledger(path: Path, report: Outcome, params: Params) -> Outcome:

@@ -14,6 +14,7 @@ from holdgate.rows.census import Census
 from holdgate.rows.fingerprints import Fingerprints
 from holdgate.rows.reading import Reader
 from holdgate.splits.graph import graph_problems
+from holdgate.splits.leakage import near_copy_caveat
 from holdgate.splits.lineage import trace
 from holdgate.splits.recognition import lookout_for, recognise
 from holdgate.workflow.looks import is_open
@@ -105,6 +106,8 @@ def pipeline_caveats(submission: Submission, owner: SplitProject | None, validat
     if lineage.unknown:
         gaps = listed(lineage.unknown, 3, width=200)
         yield caveat("untraced", f"dvc.lock cannot show which split the model was trained and validated on: {gaps}.")
+    if owner.manifest and (text := near_copy_caveat(owner.manifest.audit, params)):
+        yield caveat("near_duplicates", text)
     if given := owner.count_given(params):
         rows = owner.sealed.rows
         yield caveat(

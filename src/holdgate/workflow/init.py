@@ -5,6 +5,7 @@ import shlex
 import subprocess
 import sys
 from collections.abc import Mapping
+from dataclasses import replace
 from pathlib import Path
 
 from holdgate.config.data import Data
@@ -16,22 +17,27 @@ from holdgate.errors import InputError
 from holdgate.files.folders import list_files
 from holdgate.files.image_folders import is_image_folder, open_data, split_folders
 from holdgate.files.options import read_options
+from holdgate.files.seal import is_sealed, parse_seal, seal_text_of
 from holdgate.files.table import refuse_unused_options
 from holdgate.ledger.branch import NO_REMOTE
 from holdgate.ledger.git import Git
 from holdgate.phrases import counted, listed, printable
 from holdgate.splits.dataset import Columns, find_columns, read_datasets
+from holdgate.splits.label_sets import marks_of
 from holdgate.splits.periods import times_of
 from holdgate.starter import ci
 from holdgate.starter.attributes import attributes
 from holdgate.starter.files import DIGITS_IGNORED, DIGITS_SCRIPT, project_files
 from holdgate.starter.settings import for_own_data, with_shared_ledger
 
+_SEALED_TERMS = ("gates", "costs", "evidence", "classes", "threshold", "positive", "weight", "abstain", "segments")
+
 
 def start(folder: Path, own: Params | None, service: str | None) -> list[str]:
     """Write the project, and return what to tell the user. `own` has the flags that describe the user's data."""
     files, data = project_files(), Data()
     if own:
+        own = with_sealed_terms(own)
         data = _data_section(own, folder)
         files = for_own_data(files, own.model_copy(update={"data": data}))
     elif service:
@@ -56,7 +62,7 @@ def start(folder: Path, own: Params | None, service: str | None) -> list[str]:
     if service:
         data = load_params(folder / PARAMS_FILE).data if _is_project(folder) else data
         has_images = bool(data.path and is_image_folder(Path(os.path.normpath(folder.resolve() / data.path))))
-        more, notes = ci_files(folder, top, service, ci.Project(has_images=has_images))
+        more, notes = ci_files(folder, top, service, ci.Project(data, has_images=has_images))
         wanted |= more
     folder.mkdir(parents=True, exist_ok=True)
     _initialise(folder, top)
@@ -75,29 +81,51 @@ def start(folder: Path, own: Params | None, service: str | None) -> list[str]:
         f"Wrote {counted(len(new), 'file')} in {printable(folder.resolve())}{kept}. The gates are in params.yaml.",
         *notes,
         f"Train, and judge on validation:  {there}dvc repro",
-        "Then spend a look, and release:  dvc repro release/dvc.yaml",
+        release_hint(params),
     ]
+
+
+def release_hint(params: Params) -> str:
+    if seal_text_of(params):
+        return "Then tag a commit for CI to release. With the key here, it is:  dvc repro release/dvc.yaml"
+    return "Then spend a look, and release:  dvc repro release/dvc.yaml"
+
+
+def with_sealed_terms(stated: Params) -> Params:
+    """With all that a sealed test set asks of a release, if `data.test` is one."""
+    if any(map(is_sealed, (stated.data.path, stated.data.validation))):
+        raise InputError("A sealed folder can only be the test set. Give it as --test.")
+    if (text := seal_text_of(stated)) is None:
+        return stated
+    seal, data = parse_seal(text), stated.data
+    terms = {name: getattr(seal.protocol, name) for name in _SEALED_TERMS} if seal.protocol else {}
+    terms |= {"multilabel": seal.multilabel, "classes": stated.classes or terms.get("classes", ())}
+    ledger = stated.ledger.model_copy(update={"budget": seal.budget})
+    return stated.model_copy(
+        update=terms | {"ledger": ledger, "data": data.model_copy(update={"group": data.group or seal.group})}
+    )
 
 
 def checked_columns(stated: Params) -> Data:
     """Its `data`, checked against the files that are there, so that a misspelt column is heard of now."""
     data, options = stated.data, read_options(stated)
-    if not (present := [file for file in data.files().values() if Path(file).exists()]):
+    if not (present := [file for file in data.files().values() if Path(file).exists() and not is_sealed(file)]):
         if data.label is None:
             raise InputError("The data are not made yet, so their columns cannot be seen. Name one with --label.")
         return data
     tables = [open_data(file, options) for file in present]
     refuse_unused_options(tables)
-    columns = find_columns(tables[0], Columns.stated_in(data))
+    columns = find_columns(tables[0], Columns.stated_in(stated), stated.classes)
     named = {
         key: getattr(columns, key) for key in ("label", "id", "group", "time") if key == "label" or getattr(data, key)
     }
     named = {key: name for key, name in named.items() if name}
     for table in tables:
         for key, name in named.items():
-            table.require(name, f"--{key}")
+            if not (key == "label" and stated.multilabel and marks_of(table, name, stated.classes)):
+                table.require(name, f"--{key}")
     if columns.time:
-        times_of(read_datasets(tables, Columns.stated_in(data)), data.date_order)
+        times_of(read_datasets(tables, Columns.stated_in(stated), stated.classes), data.date_order)
     return data.model_copy(update=named)
 
 
@@ -186,6 +214,10 @@ def _initialise(folder: Path, top: Path) -> None:
 
 
 def ci_files(folder: Path, top: Path, service: str, project: ci.Project) -> tuple[dict[Path, str], list[str]]:
+    test = project.data.test
+    project = replace(
+        project, sealed=test if test and is_sealed(Path(os.path.normpath(folder.resolve() / test))) else None
+    )
     text = ci.workflow(service, folder.resolve().relative_to(top).as_posix(), project)
     path, notes = top / ci.WORKFLOWS[service], []
     if service == "gitlab" and _differs(path, text):
@@ -193,12 +225,15 @@ def ci_files(folder: Path, top: Path, service: str, project: ci.Project) -> tupl
         notes.append(ci.GITLAB_NOTE)
     if _differs(path, text):
         notes.append(f"{path} is there already, and was kept. Remove it and run this again for a new one.")
+    if project.sealed:
+        notes.append(ci.SEALED_NOTE)
     if "file://" in ci.holdgate_source():
         notes.append(f"{ci.REQUIREMENTS} installs Holdgate from this machine. Put a URL there that CI can reach.")
     return {
         path: text,
         folder / ci.REQUIREMENTS: ci.requirements(project),
         folder / ci.PULL_SCRIPT: ci.pull_script(project),
+        folder / ci.PREVIEW_SCRIPT: ci.preview_script(),
     }, notes
 
 

@@ -6,7 +6,7 @@ from holdgate.config.loading import PARAMS_FILE, load_params
 from holdgate.config.params import Params
 from holdgate.config.protocol import loosenings
 from holdgate.errors import Refusal
-from holdgate.files.seal import is_sealed, pin_of, read_seal_text
+from holdgate.files.seal import pin_of, seal_text_of
 from holdgate.gates.outcome import Looks, Note, Overruling
 from holdgate.ledger.accounts import History
 from holdgate.ledger.branch import Snapshot
@@ -23,7 +23,7 @@ def looks_known_here(params: Params, project: SplitProject) -> Looks:
     """As far as this clone has seen: the daily loop never waits for the network."""
     ledger = open_ledger(params, project.root)
     snapshot, test_set, remote = ledger.branch.known_here(), unopened_test_set(project), ledger.branch.remote
-    account, _ = find_account(snapshot, ledger.history(snapshot), test_set, ledger.budget)
+    account, _ = find_account(snapshot, ledger.history(snapshot), test_set, project.budget(params))
     return Looks(
         budget=account.budget, used=account.used, remote=remote, stale=bool(remote), test_set=test_set.fingerprint
     )
@@ -81,8 +81,8 @@ def recorded_result(
 def require_seal(look: Look, params: Params) -> None:
     """Anyone who may push can record a PASS on labels of their own, so where a seal is named, only its looks count."""
     pins, source = secrets.pins(), secrets.PIN
-    if pins is None and params.data.test and is_sealed(folder := params.folder / params.data.test):
-        pins, source = [pin_of(read_seal_text(folder))], "data.test"
+    if pins is None and (text := seal_text_of(params)):
+        pins, source = [pin_of(text)], "data.test"
     if pins and not (look.seal and pin_of(look.seal) in pins):
         raise Refusal(
             f"Look {look.id[:8]} was not at the sealed test set that {source} names. Release the model against that. "

@@ -16,11 +16,12 @@ from holdgate.config.params import Params
 from holdgate.errors import InputError
 from holdgate.files.formats import format_of
 from holdgate.files.header import ONLY_COLUMN
-from holdgate.files.images import IMAGE, IMAGE_PATH
+from holdgate.files.images import IMAGE, IMAGE_PATH, usual_ending
 from holdgate.files.options import ReadOptions, read_options
 from holdgate.files.table import Table, open_table
 from holdgate.files.whole import read_whole
 from holdgate.phrases import counted, printable
+from holdgate.splits.label_sets import marks_of
 from holdgate.splits.manifest import Manifest, read_manifest
 from holdgate.splits.places import ADOPTED
 
@@ -44,6 +45,12 @@ def predict(params: Params, split: str, command: str) -> Path:
         has_ids = False
         if rows.schema.get(IMAGE) == pl.Binary:
             features = _write_images(rows, manifest, Path(scratch, "features"))
+        elif split == "test" and manifest.seal:
+            source = open_table(params.folder / manifest.sources["validation"], read_options(params))
+            has_ids = params.data.id != NO_ID and source.find(manifest.id) is not None
+            names = {theirs: ours for ours in rows.columns if (theirs := source.find(ours))}
+            own = {name: rows[names[name]] for name in source.head.columns if name in names}
+            features = _write_like(source, pl.DataFrame(own), Path(scratch, "features"))
         else:
             source = open_table(params.folder / manifest.sources[split], read_options(params))
             has_ids = params.data.id != NO_ID and source.find(manifest.id) is not None
@@ -72,10 +79,18 @@ def require_placeholders(command: str, flag: str) -> None:
 
 def _write_table(source: Table, manifest: Manifest, height: int, stem: Path) -> Path:
     """The team's own file, in its own form, so that the model sees each cell as it did in training."""
-    columns = [name for name in source.head.columns if name != source.find(manifest.label)]
+    answers = [
+        source.find(manifest.label),
+        *(marks_of(source, manifest.label, (*manifest.classes,)) * manifest.multilabel),
+    ]
+    columns = [name for name in source.head.columns if name not in answers]
     rows = pl.concat(source.batches(columns), how="vertical_relaxed")
     if rows.height != height:
         raise InputError(f"{source.name} has changed since it was audited. Run `dvc repro`.")
+    return _write_like(source, rows, stem)
+
+
+def _write_like(source: Table, rows: pl.DataFrame, stem: Path) -> Path:
     ending = format_of(source.files[0], source.options)
     if ending in _WRITERS:
         _WRITERS[ending](rows, file := stem.with_suffix(ending))  # type: ignore[operator]
@@ -88,8 +103,9 @@ def _write_table(source: Table, manifest: Manifest, height: int, stem: Path) -> 
 
 def _write_images(rows: pl.DataFrame, manifest: Manifest, folder: Path) -> Path:
     folder.mkdir()
-    for name, content, path in rows[manifest.id, IMAGE, IMAGE_PATH].iter_rows():
-        (folder / f"{name}{Path(path).suffix.lower()}").write_bytes(content)
+    paths = rows[IMAGE_PATH] if IMAGE_PATH in rows.columns else [None] * rows.height
+    for name, content, path in zip(rows[manifest.id], rows[IMAGE], paths, strict=True):
+        (folder / f"{name}{Path(path).suffix.lower() if path else usual_ending(content)}").write_bytes(content)
     return folder
 
 
@@ -97,7 +113,7 @@ def _with_ids(table: Table, rows: pl.DataFrame, manifest: Manifest, *, by_id: bo
     """Predictions without ids are in the order of the features. A folder has none, so its files must be named."""
     found = read_whole(table, () if table.decimal_comma else table.head.columns)
     if rows.schema.get(IMAGE) == pl.Binary:
-        stems = found.select(pl.all().cast(pl.String).str.extract(r"([0-9a-f]{32})(\.\w+)?$"))
+        stems = found.select(pl.all().cast(pl.String).str.extract(r"([0-9a-f]{32}|[0-9]{15})(\.\w+)?$"))
         if not (named := [column.name for column in stems if not column.has_nulls()]):
             raise InputError("The predictions name no images. Add a column with the name of each image's file.")
         found = found.drop(named).with_columns(stems[named[0]].alias(manifest.id))

@@ -9,8 +9,10 @@ from typing import TYPE_CHECKING
 
 from holdgate.config.caveats import Caveat, caveat
 from holdgate.config.params import Params
-from holdgate.errors import InputError
+from holdgate.errors import InputError, Refusal
+from holdgate.files.options import read_options
 from holdgate.files.sealed_labels import with_stand_ins
+from holdgate.files.table import open_table
 from holdgate.gates.outcome import Outcome
 from holdgate.gates.rules import check_classes, gated_top_k
 from holdgate.ledger import policy
@@ -24,8 +26,8 @@ from holdgate.rows.reading import Reader, Rows, read_rows
 from holdgate.rows.schema import ID
 from holdgate.splits.recognition import lookout_for
 from holdgate.workflow import held_out, validation
-from holdgate.workflow.project import Ledger, SplitProject, open_ledger, project_of_test_labels
-from holdgate.workflow.sealed import SealedSet, open_sealed
+from holdgate.workflow.project import Ledger, SplitProject, open_ledger, project_of_test_labels, split_projects
+from holdgate.workflow.sealed import SealedSet, open_sealed, refuse_system_files
 from holdgate.workflow.submission import Submission, submit
 from holdgate.workflow.test_sets import Ids, test_set_of
 from holdgate.workflow.uncommitted import uncommitted_caveats
@@ -52,7 +54,7 @@ class Prepared:
     def score(self, look: Look) -> Outcome:
         """Only for a look that is recorded."""
         policy.require_same_baseline(look, self.attempt, "can be scored again, and so signed,")
-        summary = self.rows.summarise(self.sealed.labels() if self.sealed else None)
+        summary = self.rows.summarise(self.sealed.labels(self.rows.layout.labelled.id or ID) if self.sealed else None)
         return self.submission.judge(self.rows.findings, summary, look.budget)
 
     def decide(self, snapshot: Snapshot) -> policy.NewLook | policy.Repeat:
@@ -95,12 +97,16 @@ def prepare(params: Params, predictions: str, report: Path | None, reader: Reade
     """For a `dry` run, a project's test features will do where its labels were not pulled."""
     if params.labels is None:
         raise InputError("A release needs the test labels. Name their file with --labels.")
-    sealed = open_sealed(params.labels)
-    unpulled = project_of_test_labels(params.labels) if dry and not Path(params.labels).exists() else None
+    refuse_system_files(predictions, params.baseline and params.baseline.replace("{split}", "test"))
+    project, sealed = _test_set_at(params.labels, params)
+    unpulled = project if dry and not sealed and not Path(params.labels).exists() else None
     validated = validation.read_validation(report) if report else None
     params = validation.with_protocol_of(validated, params) if validated else params
     if sealed:
-        submission = submit(sealed.complete(params), "test", predictions, sealed.stand_ins())
+        params = sealed.complete(project.complete(params) if project else params)
+        table = open_table(predictions, read_options(params), "the table of predictions")
+        stand_ins = sealed.stand_ins(table, params)
+        submission = submit(params.model_copy(update={"id": stand_ins.key}), "test", table, stand_ins)
         sealed.require_terms(submission)
         sealed.require_features(submission.digests["labels"])
     elif unpulled:
@@ -123,7 +129,7 @@ def prepare(params: Params, predictions: str, report: Path | None, reader: Reade
     gated, shown = max(gated_top_k(params), default=0), max(params.top_k, default=0)
     prints = fingerprint(rows, [gated, shown], params.gated_columns())
     if sealed:
-        owner, test_set = None, sealed.test_set()
+        owner, test_set = project, sealed.test_set()
     elif owner := unpulled:
         test_set = test_set_of(owner.sealed.fingerprint, owner.sealed.sequence, len(rows), _ids_of(rows), owner)
     else:
@@ -146,6 +152,21 @@ def prepare(params: Params, predictions: str, report: Path | None, reader: Reade
         sealed.require_shared(ledger.branch)
         ledger = replace(ledger, budget=sealed.seal.budget)
     return Prepared(submission, rows, owner, ledger, test_set, attempt, report, validated, sealed)
+
+
+def _test_set_at(labels: str, params: Params) -> tuple[SplitProject | None, SealedSet | None]:
+    """The project whose test labels, or whose seal, these are. In a sealed project, the first lead to the second."""
+    project = project_of_test_labels(labels)
+    if project and project.manifest and project.manifest.seal:
+        sealed = open_sealed(params.folder / (params.data.test or labels))
+        if sealed is None or sealed.text != project.manifest.seal:
+            stage = "holdgate_split" if params.data.adopted else "prepare"
+            raise Refusal(f"data.test is not the sealed test set that was split. Run `dvc repro --force {stage}`.")
+        return project, sealed
+    if (sealed := open_sealed(labels)) is None:
+        return project, None
+    nearby = split_projects([Path(labels), params.folder, Path()])
+    return next((one for one in nearby if one.manifest and one.manifest.seal == sealed.text), None), sealed
 
 
 def _identify(submission: Submission, rows: Rows, prints: Fingerprints) -> tuple[SplitProject | None, TestSet]:

@@ -12,6 +12,7 @@ from holdgate.config.loading import PARAMS_FILE, load_params
 from holdgate.config.params import Params
 from holdgate.files.digests import files_digest
 from holdgate.files.options import ReadOptions
+from holdgate.files.seal import parse_seal
 from holdgate.files.sealed_labels import StandIns
 from holdgate.files.table import open_table
 from holdgate.ledger.accounts import History
@@ -62,13 +63,18 @@ class SplitProject:
         assert self.manifest
         data = params.data.model_copy(update={"label": self.columns.label, "id": self.columns.id})
         known = {"classes": params.classes or tuple(self.manifest.classes), "group": params.group or self.columns.group}
-        return params.model_copy(update={"data": data, **known})
+        ledger = params.ledger.model_copy(update={"budget": self.budget(params)})
+        multilabel = params.multilabel or self.manifest.multilabel
+        return params.model_copy(update={"data": data, "ledger": ledger, "multilabel": multilabel, **known})
+
+    def budget(self, params: Params) -> int:
+        return parse_seal(self.manifest.seal).budget if self.manifest and self.manifest.seal else params.ledger.budget
 
     def stand_ins(self) -> StandIns:
         assert self.manifest
         present = [name for name, rows in self.manifest.audit.classes["test"].items() if rows]
         features = places_in(self.root).test_features
-        return StandIns.of(self.root / features, present, features)
+        return StandIns.of(self.root / features, present, features, multilabel=self.manifest.multilabel)
 
     def remember(self, params: Params) -> None:
         """Note the rows that this split gives to training and validation, if they are here."""

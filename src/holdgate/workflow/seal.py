@@ -20,10 +20,11 @@ from holdgate.config.protocol import Protocol
 from holdgate.config.segments import ingredients
 from holdgate.errors import InputError
 from holdgate.files.encryption import encrypt
+from holdgate.files.image_folders import open_data
+from holdgate.files.images import IMAGE, IMAGE_PATH
 from holdgate.files.options import read_options
-from holdgate.files.seal import FEATURES, ID, LABELS, SEAL, Disclosure, Seal, pin_of
+from holdgate.files.seal import FEATURES, ID, LABELS, SEAL, Disclosure, Seal, is_sealed, pin_of
 from holdgate.files.sealed_labels import SEALED, cell_bytes, opaque_ids, pack_labels
-from holdgate.files.table import open_table
 from holdgate.gates.rules import check_classes, check_rules, with_needs
 from holdgate.ledger.signing import Signer
 from holdgate.phrases import counted, listed, quoted, shortened
@@ -31,6 +32,7 @@ from holdgate.rows.contracts import load_contract
 from holdgate.rows.hashing import row_hashes
 from holdgate.splits.assignment import stable
 from holdgate.splits.dataset import Columns, Dataset, enforce, read_datasets
+from holdgate.splits.hints import giveaways
 from holdgate.summary.confusion import THIN_CLASS
 
 # Not the default of `split`, under which no row of the rest could fall in its first share.
@@ -57,24 +59,32 @@ class Sealing:
 
 def seal(source: str, columns: Columns, params: Params, terms: Terms, out: Path) -> Sealing:
     """Nothing may be said of the labels later, so all that can be wrong with them is found here."""
+    if is_sealed(source):
+        raise InputError(f"{source} is sealed already. Give the file that has the labels.")
     _refuse_overwriting(out, terms.rest)
     params = with_needs(params).model_copy(update={"group": columns.group})
     check_rules(params, baseline_stated=True)
-    table = open_table(source, read_options(params))
+    table = open_data(source, read_options(params))
     (whole,) = read_datasets([table], columns, params.classes)
     folder = params.folder if params.file else None
     for name in ("dataset", "labels"):
         enforce(load_contract(folder, name), [whole], params.classes)
+    if terms.rest and terms.rest.suffix.lower() not in (("",) if whole.has_images else (".csv", ".parquet")):
+        raise InputError(
+            f"--rest {terms.rest} must {'be a folder' if whole.has_images else 'end in .csv or .parquet'}."
+        )
     test, rest = _divide(whole, terms.share)
     for column, *_ in (found for name in params.slice for found in ingredients(params.segments, name)):
         table.require(column, "a slice")
     if params.weight:
         table.require(params.weight, "the weight")
-    support = Counter(test.frame[test.columns.label or ""].to_list())
-    _require_support(params, support, natural_order({*whole.frame[whole.columns.label or ""], *params.classes}))
+    support = test.class_sizes() or Counter()
+    _require_support(params, support, natural_order({*(whole.class_sizes() or ()), *params.classes}))
     features, labels = _disguise(test)
 
-    plain = pack_labels(features[ID], labels, max(map(cell_bytes, support)))
+    widest = max(map(cell_bytes, labels.unique()))
+    # The longest list of labels is no public fact, as the longest class is.
+    plain = pack_labels(features[ID], labels, 2 ** widest.bit_length() if columns.multilabel else widest)
     features.write_parquet(parquet := io.BytesIO())
     signer = Signer()
     sealed = Seal(
@@ -82,6 +92,7 @@ def seal(source: str, columns: Columns, params: Params, terms: Terms, out: Path)
         label=test.columns.label or "",
         group=test.columns.group,
         classes=list(params.classes or natural_order(support)),
+        multilabel=columns.multilabel,
         budget=terms.budget,
         disclose=terms.disclose,
         protocol=Protocol.of(params, baseline=False) if params.gates else None,
@@ -96,7 +107,10 @@ def seal(source: str, columns: Columns, params: Params, terms: Terms, out: Path)
     _write(out, {FEATURES: parquet.getvalue(), LABELS: encrypt(plain, terms.recipients), SEAL: text.encode()})
     if terms.rest:
         _write_rest(rest, terms.rest, out)
-    return Sealing(sealed, pin_of(text), rest.height, [*table.notes, *_thin_classes(support)])
+    leaks = [
+        warning.replace("(prepare.drop)", "and seal again, before the team gets this") for warning in giveaways(test)
+    ]
+    return Sealing(sealed, pin_of(text), rest.height, [*table.notes, *_thin_classes(support), *leaks])
 
 
 def _refuse_overwriting(out: Path, rest: Path | None) -> None:
@@ -106,8 +120,6 @@ def _refuse_overwriting(out: Path, rest: Path | None) -> None:
         raise InputError(f"--rest {rest} exists. Name a new file.")
     if rest and rest.resolve().is_relative_to(out.resolve()):
         raise InputError(f"--rest {rest} would lie among the sealed files. Name a file outside {out}.")
-    if rest and rest.suffix.lower() not in (".csv", ".parquet"):
-        raise InputError(f"--rest {rest} must end in .csv or .parquet.")
 
 
 def _divide(whole: Dataset, share: float | None) -> tuple[Dataset, pl.DataFrame]:
@@ -142,7 +154,7 @@ def _thin_classes(support: Mapping[str, int]) -> list[str]:
 def _disguise(test: Dataset) -> tuple[pl.DataFrame, pl.Series]:
     """The order and the ids follow from the features alone. Among equal rows, chance decides which gets which."""
     label, own_id = test.columns.label or "", test.columns.id
-    shown = [name for name in test.frame.columns if name not in (label, own_id)]
+    shown = [name for name in test.frame.columns if name in test.without_answers().columns and name != own_id]
     if taken := {ID, SEALED}.intersection(shown):
         raise InputError(f"{test.name} has a column {quoted(min(taken))}, a name that sealing needs. Rename it.")
     # The order of categories would be that of the file.
@@ -167,6 +179,10 @@ def _write(out: Path, files: Mapping[str, bytes]) -> None:
 
 def _write_rest(rest: pl.DataFrame, path: Path, out: Path) -> None:
     try:
+        if not path.suffix:
+            for key, image, source, label in rest["id", IMAGE, IMAGE_PATH, "label"].iter_rows():
+                write_atomically(path / label / f"{key}{Path(source).suffix}", image)
+            return
         content = io.BytesIO()
         rest.write_csv(content) if path.suffix.lower() == ".csv" else rest.write_parquet(content)
         write_atomically(path, content.getvalue())

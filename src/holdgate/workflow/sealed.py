@@ -10,16 +10,30 @@ from typing import TYPE_CHECKING
 
 import polars as pl
 
+from holdgate.columns.layout import find_id
 from holdgate.config import secrets
 from holdgate.config.caveats import Caveat, caveat
+from holdgate.config.inputs import NO_BASELINE
 from holdgate.config.names import column_key
 from holdgate.config.params import Params
 from holdgate.config.protocol import loosenings
 from holdgate.errors import InputError, Refusal
 from holdgate.files.digests import files_digest
-from holdgate.files.seal import FEATURES, ID, LABELS, SEAL, Seal, is_sealed, parse_seal, pin_of, read_seal_text
-from holdgate.files.sealed_labels import SEALED, StandIns, unpack_labels
-from holdgate.ledger.authority import fingerprint_of
+from holdgate.files.folders import list_files
+from holdgate.files.seal import (
+    FEATURES,
+    ID,
+    LABELS,
+    SEAL,
+    Seal,
+    fingerprint_of,
+    is_sealed,
+    parse_seal,
+    pin_of,
+    read_seal_text,
+)
+from holdgate.files.sealed_labels import SEALED, StandIns, unpack_labels, with_stand_ins
+from holdgate.files.table import Table
 from holdgate.ledger.branch import Branch
 from holdgate.ledger.overlap import CONTENT, IDS, QUICK_IDS, TestSet
 from holdgate.phrases import listed, quoted
@@ -44,25 +58,31 @@ class SealedSet:
     def seal(self) -> Seal:
         return parse_seal(self.text)
 
-    def stand_ins(self) -> StandIns:
-        return StandIns.of(self.folder / FEATURES, self.seal.classes, self.folder)
+    def stand_ins(self, predictions: Table, params: Params) -> StandIns:
+        if (key := find_id(predictions, params.id, params.data.id)) is None:
+            raise InputError(f"Predictions for {self.folder} need its ids. Copy the column `{ID}` from {FEATURES}.")
+        return StandIns.of(self.folder / FEATURES, self.seal.classes, self.folder, key, multilabel=self.seal.multilabel)
 
     def complete(self, params: Params) -> Params:
         """The params with the seal's own columns. If they have no gates, those of the seal apply."""
-        if params.truth or params.id not in (None, ID):
-            raise InputError(f"A sealed test set names its own columns. Drop --truth and --id, and join by `{ID}`.")
+        if params.truth:
+            raise InputError("A sealed test set has one column of labels. Drop --truth.")
         sealed = self.seal.protocol
         rules = {name: getattr(sealed, name) for name in sealed.stated()} if sealed and not params.stated() else {}
         if sealed and rules:
             rules |= {name: getattr(sealed, name) for name in _OF_THE_GATES if not params.is_set(name)}
-        data = params.data.model_copy(update={"label": SEALED, "id": ID})
-        return params.model_copy(update={"data": data, "group": params.group or self.seal.group, **rules})
+        rules |= {"group": params.group or self.seal.group, "multilabel": self.seal.multilabel}
+        if params.multilabel and not self.seal.multilabel:
+            raise InputError(f"{self.folder} was sealed with one label a row. Drop --multilabel.")
+        return with_stand_ins(params).model_copy(update=rules)
 
     def require_terms(self, submission: Submission) -> None:
         """Refuse a release that asks less than the custodian did, or that could be made to show single labels."""
         seal, layout, protocol = self.seal, submission.layout, submission.protocol
         if not layout.by_id:
-            raise InputError(f"Predictions for {self.folder} need its ids. Copy the column `{ID}` from {FEATURES}.")
+            raise InputError(
+                f"The baseline needs the ids of {self.folder} too. Copy the column `{ID}` from {FEATURES}."
+            )
         easier = loosenings(seal.protocol, protocol) if seal.protocol else []
         if seal.group and column_key(protocol.group or "") != column_key(seal.group):
             easier.append(f"the group is not {seal.group}")
@@ -73,7 +93,7 @@ class SealedSet:
             )
         for source in layout.sources:
             for column in source.side_columns:
-                if source.role != "labels" or column in (ID, SEALED):
+                if source.role != "labels" or column in (source.id, SEALED):
                     raise Refusal(
                         f"On a sealed test set, rows are divided and weighed by its features alone, and "
                         f"{quoted(column)} is none of them. No look was spent. Ask the custodian to seal that column."
@@ -118,9 +138,9 @@ class SealedSet:
             raise Refusal(f"{self.folder / LABELS} is not the file that was sealed. Get it again from the custodian.")
         return signer
 
-    def labels(self) -> pl.DataFrame:
+    def labels(self, key: str) -> pl.DataFrame:
         """Only once a look is recorded."""
-        return unpack_labels(self._plain)
+        return unpack_labels(self._plain, key)
 
     def lock(self, content: bytes) -> bytes:
         from holdgate.files.encryption import encrypt
@@ -163,3 +183,11 @@ def event_signer(seal_text: str) -> "Signer":
 
     locked = base64.b64decode(parse_seal(seal_text).locked_event_key)
     return Signer.from_pem(decrypt(locked, "this sealed test set").decode())
+
+
+def refuse_system_files(*names: str | None) -> None:
+    """A process's keys can be read from /proc, and an error about a table may quote what it holds."""
+    if secrets.secret(secrets.IDENTITY) or secrets.secret(secrets.SIGNING_KEY):
+        files = [file for name in names if name and name != NO_BASELINE for file in list_files(name).files]
+        if found := [file for file in files if file.resolve().is_relative_to("/proc")]:
+            raise Refusal(f"{found[0]} leads into /proc, which is not read beside a key. Give a file of predictions.")

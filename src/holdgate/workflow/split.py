@@ -11,13 +11,16 @@ import numpy as np
 import polars as pl
 
 from holdgate.atomic import write_atomically
+from holdgate.columns.class_names import natural_order
 from holdgate.columns.layout import find_id
+from holdgate.config.names import column_key
 from holdgate.config.params import Params
 from holdgate.errors import InputError, Refusal
 from holdgate.files.cells import as_numbers
 from holdgate.files.header import TRUTH_NAMES
 from holdgate.files.image_folders import open_data
 from holdgate.files.options import ReadOptions, read_options
+from holdgate.files.seal import is_sealed, parse_seal, seal_text_of
 from holdgate.files.table import Table, TableLike, open_table
 from holdgate.files.whole import read_whole
 from holdgate.phrases import listed, printable
@@ -28,6 +31,7 @@ from holdgate.splits.dataset import Columns, Dataset, enforce, read_datasets
 from holdgate.splits.leakage import Audit, audit
 from holdgate.splits.manifest import Manifest, manifest_of
 from holdgate.splits.places import ADOPTED, OWN
+from holdgate.splits.sealed import read_sealed_split, without_labels
 from holdgate.workflow.project import memory_of
 
 
@@ -49,12 +53,21 @@ def split(params: Params, prepared: Path | None) -> Manifest:
             "split.decontaminate cannot change the files that your own stages train on. Remove the key, and drop "
             "the copies in the stage that writes those files."
         )
-    tables = _tables(params, prepared)
-    main, *others = sets = read_datasets(list(tables.values()), Columns.stated_in(params.data), params.classes)
+    tables, seal = _tables(params, prepared), seal_text_of(params)
+    labelled = {part: table for part, table in tables.items() if not (seal and part == "test")}
+    main, *others = sets = read_datasets(list(labelled.values()), Columns.stated_in(params), params.classes)
     enforce(load_contract(params.folder, "dataset"), sets, params.classes)
     if not main.features and not main.columns.id:
         raise InputError(f"{main.name} has neither features nor ids. Add a column that tells its rows apart.")
-    splits, notes = assign_splits(main, dict(zip(list(tables)[1:], others, strict=True)), params)
+
+    given, classes = dict(zip(list(labelled)[1:], others, strict=True)), params.classes
+    if seal:
+        given["test"], ids = read_sealed_split(tables["test"], main, parse_seal(seal))
+        known = {*parse_seal(seal).classes, *(name for rows in sets for name in rows.class_sizes() or ())}
+        classes = classes or tuple(natural_order(known))
+    splits, notes = assign_splits(main, given, params)
+    if seal:
+        splits["test"] = without_labels(splits["test"], ids)
     _require_rows(main.name, splits, params, notes)
     identical = _count_identical(splits)
     if params.split.decontaminate:
@@ -63,18 +76,18 @@ def split(params: Params, prepared: Path | None) -> Manifest:
         )
         splits, notes = dict(zip(splits, kept, strict=True)), notes + dropped
         _require_rows(main.name, splits, params, notes)
-    found = audit(list(splits.values()), params, image_folders(params), params.classes)
+    found = audit(list(splits.values()), params, image_folders(params), classes)
     if found.problems:
         ignored = f" The columns {listed(found.not_compared)} were not compared; split.features overrules that."
         raise Refusal(*found.problems[:-1], found.problems[-1] + ignored * bool(found.not_compared))
     found.notes += notes
     found.warnings += [note for table in tables.values() for note in table.notes]
-    if params.split.method == "stable" and len(others) < 2 and _is_numbered_by_row(main):
+    if params.split.method == "stable" and len(given) < 2 and _is_numbered_by_row(main):
         found.warnings.append(
             f"The ids in {main.name} look like row numbers. If rows are added, removed or sorted and then numbered "
             "again, test rows drift into training. Use ids that stay with their rows, or set `data.id: none`."
         )
-    return _write(params, splits, found, identical)
+    return _write(params, splits, found, identical, seal)
 
 
 def image_folders(params: Params) -> list[Path]:
@@ -100,6 +113,8 @@ def _tables(params: Params, prepared: Path | None) -> dict[str, Table]:
         raise InputError(f"{params.place} names no data. Add `data: {{path: FILE, label: COLUMN}}`.")
     tables = {}
     for part, file in params.data.files().items():
+        if part != "test" and is_sealed(params.folder / file):
+            raise InputError(f"{file} is sealed, so it can only be the test set. Name it as data.test.")
         source = prepared / f"{part}.parquet" if prepared else params.folder / file
         table = open_table(source, ReadOptions()) if prepared else open_data(source, read_options(params))
         tables[part] = replace(table, name=f"{file} (as prepared)") if prepared else table
@@ -113,14 +128,17 @@ def _is_numbered_by_row(rows: Dataset) -> bool:
     return not numbers.has_nulls() and numbers[0] in (0, 1) and bool((numbers.diff() == 1).all())
 
 
-def _write(params: Params, splits: Mapping[str, Dataset], found: Audit, identical: int) -> Manifest:
+def _write(params: Params, splits: Mapping[str, Dataset], found: Audit, identical: int, seal: str | None) -> Manifest:
     """However this is cut off, no rows are on disk unremembered, and no test labels without their manifest."""
     test, places = splits["test"], ADOPTED if params.data.adopted else OWN
     files = {places.splits[name]: _parquet(rows.frame) for name, rows in splits.items()}
-    files[places.test_features] = _parquet(test.without_answers())
+    # A weight is often set by the class, as where the negatives were sampled down.
+    hidden = [name for name in test.features if params.weight and column_key(name) == column_key(params.weight)]
+    files[places.test_features] = _parquet(test.without_answers().drop(hidden))
     digests = {name: hashlib.sha256(files[places.splits[name]]).hexdigest() for name in splits}
     sources = dict(zip(splits, params.data.files().values(), strict=True)) if params.data.adopted else {}
-    manifest = manifest_of(splits, digests, found).model_copy(update={"sources": sources, "identical": identical})
+    manifest = manifest_of(splits, digests, found, seal, hidden)
+    manifest = manifest.model_copy(update={"sources": sources, "identical": identical})
     if memory := memory_of(params, params.folder):
         memory.remember({digests[name]: rows for name, rows in splits.items() if rows is not test})
     for path in files:

@@ -39,7 +39,14 @@ def unopened_test_set(project: SplitProject) -> TestSet:
     """From the manifest alone: enough to find its budget, without opening the test files."""
     assert project.manifest
     ids = project.manifest.samples["test_ids"].hashes
-    return TestSet(project.sealed.fingerprint, project.sealed.sequence, len(ids), {IDS: lambda: ids}, ())
+    return TestSet(
+        project.sealed.fingerprint,
+        project.sealed.sequence,
+        len(ids),
+        {IDS: lambda: ids},
+        (),
+        seal=project.manifest.seal,
+    )
 
 
 def _hashing(ids: Ids, hash_of: Callable[[pl.Series], Hashes], *, sampled: bool) -> Callable[[], Hashes]:

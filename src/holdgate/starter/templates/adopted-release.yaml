@@ -14,7 +14,7 @@ stages:
         holdgate release << store >>/predictions/test.parquet
         --labels << store >>/test/labels.parquet --model << word(model) >>
         --validation << reports >>/validation/report.json
-        --params params.yaml --out << reports >>/test --ask --exit-zero
+        --params params.yaml --out << reports >>/test --ask --brief --exit-zero
     deps:
 {% for file in (model, data.test) + scripts %}
       - << text(file) >>

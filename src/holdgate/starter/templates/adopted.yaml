@@ -41,7 +41,7 @@ holdgate_metrics:
   cmd: >-
     holdgate check << store >>/predictions/validation.parquet
     --labels << store >>/splits/validation.parquet --model << word(model) >>
-    --params params.yaml --out << reports >>/validation --exit-zero
+    --params params.yaml --out << reports >>/validation --find-slices --brief --exit-zero
   deps:
     - << text(model) >>
     - << store >>/predictions/validation.parquet

@@ -1,7 +1,17 @@
 # A pull request is judged on validation alone. A tag, or a start by hand, runs the release.
 #
-# The pull request job pulls no test rows, unless `prepare`, `split` or `audit` has to run again. Then the runner holds
-# them with their labels, as it always does if the raw data are in git. The remote's credentials can read them too.
+{% if sealed %}
+# The test set is sealed, so `predict` runs your code without a key, and `release` has the keys and runs none of it.
+# Under Settings > Environments, the custodian makes the environment `holdgate`:
+#   - Required reviewers: the custodian, with "Prevent self-review", and with no bypass for administrators. Whoever
+#     approves a run must first see that this file is unchanged at its commit, since a job that is edited gets the keys.
+#   - Deployment branches and tags: only your release tags.
+#   - Secrets: HOLDGATE_IDENTITY, and HOLDGATE_SIGNING_KEY if the verdict is to be signed.
+#   - Variables: HOLDGATE_SEAL, the pin; and HOLDGATE_INSTALL, what pip installs Holdgate from, at a fixed commit.
+{% else %}
+# The pull request job pulls no test labels, unless `prepare`, `split` or `audit` has to run again. Then the runner holds
+# them, as it always does if the raw data are in git. The remote's credentials can read them too.
+{% endif %}
 # A pull request from a fork gets no secrets, so the job fails if the DVC remote needs any.
 name: Holdgate
 
@@ -27,8 +37,6 @@ jobs:
     runs-on: ubuntu-latest
     steps:
       - uses: actions/checkout@v6
-        with:
-          persist-credentials: false
       - uses: actions/setup-python@v6
         with:
           python-version: "<< python >>"
@@ -42,6 +50,10 @@ jobs:
         run: |
           dvc repro --force --single-item << stage("metrics") >>
           dvc repro --force --single-item << stage("gate") >>
+      - name: Say what a release would cost
+        # It pulls the test features, so it needs the remote's credentials too. A spent budget stops no merge.
+        continue-on-error: true
+        run: python release/preview.py
       - name: Keep the reports
         if: always()
         uses: actions/upload-artifact@v6
@@ -49,6 +61,69 @@ jobs:
           name: validation-reports
           path: << path(reports + "/") >>
 
+{% if sealed %}
+  predict:
+    if: github.event_name != 'pull_request'
+    runs-on: ubuntu-latest
+    steps:
+      - uses: actions/checkout@v6
+      - uses: actions/setup-python@v6
+        with:
+          python-version: "<< python >>"
+      - name: Install
+        run: pip install -r release/requirements.txt
+      - name: Pull the data and the validated model
+        # Give this step the credentials of your DVC remote, under `env`.
+        run: python release/pull.py release
+      - name: Predict the test features, and make every check that needs no key
+        run: |
+          dvc repro
+          python release/preview.py "$RUNNER_TEMP/candidate"
+      - uses: actions/upload-artifact@v6
+        with:
+          name: candidate
+          path: ${{ runner.temp }}/candidate
+          include-hidden-files: true
+
+  release:
+    needs: predict
+    runs-on: ubuntu-latest
+    environment: holdgate
+    permissions:
+      contents: write # to push the branch holdgate-ledger
+    steps:
+      - uses: actions/setup-python@v6
+        with:
+          python-version: "<< python >>"
+      - name: Install, before there is anything of the repository to import
+        working-directory: ${{ runner.temp }}
+        run: pip install "${HOLDGATE_INSTALL:?}"
+        env:
+          HOLDGATE_INSTALL: ${{ vars.HOLDGATE_INSTALL }}
+      - uses: actions/checkout@v6
+      - uses: actions/download-artifact@v7
+        with:
+          name: candidate
+          path: ${{ runner.temp }}/candidate
+      - name: Release
+        run: |
+          candidate="$RUNNER_TEMP/candidate" baseline=none
+          if [ -d "$candidate/baseline" ]; then baseline="$candidate/baseline"; fi
+          holdgate release "$candidate/predictions" --labels "$SEALED" --baseline "$baseline" \
+            --model "$candidate"/model/* --validation "$candidate/validation" \
+            --params params.yaml --out "$RUNNER_TEMP/verdict"
+        env:
+          SEALED: << sealed >>
+          HOLDGATE_SEAL: ${{ vars.HOLDGATE_SEAL }}
+          HOLDGATE_IDENTITY: ${{ secrets.HOLDGATE_IDENTITY }}
+          HOLDGATE_SIGNING_KEY: ${{ secrets.HOLDGATE_SIGNING_KEY }}
+      - name: Keep the reports and the signed verdict
+        if: always()
+        uses: actions/upload-artifact@v6
+        with:
+          name: release-reports
+          path: ${{ runner.temp }}/verdict
+{% else %}
   release:
     if: github.event_name != 'pull_request'
     runs-on: ubuntu-latest
@@ -76,3 +151,4 @@ jobs:
         with:
           name: release-reports
           path: << path(reports + "/", model) >>
+{% endif %}

@@ -5,8 +5,19 @@
 # Keep the credentials of your DVC remote in masked CI/CD variables. A merge request gets no protected ones, and one
 # from a fork gets none at all, so its job fails if the remote needs any.
 #
-# The merge request job pulls no test rows, unless `prepare`, `split` or `audit` has to run again. Then the runner holds
-# them with their labels, as it always does if the raw data are in git. The remote's credentials can read them too.
+{% if sealed %}
+# The test set is sealed, so holdgate-predict runs your code without a key, and holdgate-release has the keys and runs
+# none of it. The custodian sets this up:
+#   - Protect the release tags, and the environment `holdgate` with the custodian's approval (Premium or Ultimate).
+#     Whoever approves must first see that this file is unchanged at that commit, since a job that is edited gets the keys.
+#   - Add these variables as protected, with the environment scope `holdgate`: HOLDGATE_IDENTITY (the line that starts
+#     AGE-SECRET-KEY) and HOLDGATE_SIGNING_KEY (the middle line of signing.pem), both masked and hidden; HOLDGATE_SEAL,
+#     the pin; and HOLDGATE_INSTALL, what pip installs Holdgate from, at a fixed commit.
+#   - Under Settings > CI/CD > Variables, allow no one to use pipeline variables, which would overrule those.
+{% else %}
+# The merge request job pulls no test labels, unless `prepare`, `split` or `audit` has to run again. Then the runner
+# holds them, as it always does if the raw data are in git. The remote's credentials can read them too.
+{% endif %}
 
 # Only a merge request's own pipeline decides whether it can be merged. These rules put your other jobs in it, and
 # drop the second pipeline for its branch. A job with `rules` or `only` of its own must match merge requests itself.
@@ -34,6 +45,8 @@ holdgate-validate:
     # These two run even if dvc.lock calls them up to date.
     - dvc repro --force --single-item << stage("metrics") >>
     - dvc repro --force --single-item << stage("gate") >>
+    # What a release would cost. A spent budget stops no merge.
+    - python release/preview.py || true
   artifacts:
     when: always
     paths:
@@ -41,6 +54,48 @@ holdgate-validate:
     reports:
       junit: << path(reports + "/validation/junit.xml") >>
 
+{% if sealed %}
+holdgate-predict:
+  extends: .holdgate
+  rules: &releasing
+    - if: $CI_COMMIT_TAG
+    - if: $CI_PIPELINE_SOURCE == "web"
+  script:
+    - python release/pull.py release
+    - dvc repro
+    - python release/preview.py "$CI_PROJECT_DIR/holdgate-candidate"
+  artifacts:
+    paths:
+      - holdgate-candidate/
+
+holdgate-release:
+  image: python:<< python >>
+  needs: [holdgate-predict]
+  environment: holdgate
+  rules: *releasing
+  inherit:
+    default: false
+    variables: false
+  variables:
+    SEALED: << sealed >>
+  script:
+    # Away from the repository, so that nothing of it is imported, and without the keys.
+    - (cd / && env -u HOLDGATE_IDENTITY -u HOLDGATE_SIGNING_KEY pip install "${HOLDGATE_INSTALL:?}")
+    - << cd >>
+    - |
+      candidate="$CI_PROJECT_DIR/holdgate-candidate" baseline=none
+      if [ -d "$candidate/baseline" ]; then baseline="$candidate/baseline"; fi
+      rm -rf "$CI_PROJECT_DIR/holdgate-verdict"
+      HOLDGATE_SEAL="${HOLDGATE_SEAL:?}" holdgate release "$candidate/predictions" --labels "$SEALED" \
+        --baseline "$baseline" --model "$candidate"/model/* --validation "$candidate/validation" \
+        --params params.yaml --out "$CI_PROJECT_DIR/holdgate-verdict"
+  artifacts:
+    when: always
+    paths:
+      - holdgate-verdict/
+    reports:
+      junit: holdgate-verdict/junit.xml
+{% else %}
 holdgate-release:
   extends: .holdgate
   rules:
@@ -57,3 +112,4 @@ holdgate-release:
       - << path(model) >>
     reports:
       junit: << path(reports + "/test/junit.xml") >>
+{% endif %}

@@ -1,0 +1,61 @@
+"""Run the release stage up to its look, and say what that would cost. It needs no test labels, and no key.
+
+Usage: preview.py [FOLDER]
+
+With FOLDER, what the release is made from is copied there, for a job that runs no code of this repository.
+"""
+
+import os
+import shlex
+import shutil
+import subprocess
+import sys
+from pathlib import Path
+
+from dvc.repo import Repo
+
+import holdgate
+
+
+def commands() -> list[str]:
+    """Those of the release stage, once the test features are here."""
+    with Repo() as repo:
+        stage = repo.stage.get_target("release/dvc.yaml:release")
+        wanted = [Path(dep.fs_path) for dep in stage.deps if not dep.exists]
+        found: list[str] = stage.cmd
+    if wanted := [path for path in wanted if path.parts[-2:] != ("test", "labels.parquet")]:
+        run(shlex.join(["dvc", "pull", "--", *map(os.path.relpath, wanted)]))
+    return found
+
+
+def hand_over(release: list[str], folder: Path) -> None:
+    baseline = holdgate.load_params().baseline
+    files = {
+        "predictions": release[release.index("release") + 1],
+        "model": release[release.index("--model") + 1],
+        "validation": release[release.index("--validation") + 1],
+        **({"baseline": baseline.replace("{split}", "test")} if baseline and baseline != "none" else {}),
+    }
+    for part, name in files.items():
+        (folder / part).mkdir(parents=True)
+        if Path(name).is_dir():
+            shutil.copytree(name, folder / part / Path(name).name)
+        else:
+            shutil.copy(name, folder / part)
+
+
+def run(command: str) -> None:
+    if code := subprocess.call(command, shell=True):
+        sys.exit(code)
+
+
+def main(folder: str | None = None) -> None:
+    *predicting, release = commands()
+    for command in (*predicting, f"{release.strip()} --dry-run"):
+        run(command)
+    if folder:
+        hand_over(shlex.split(release), Path(folder))
+
+
+if __name__ == "__main__":
+    main(*sys.argv[1:])
