@@ -2,10 +2,11 @@ PYTHON ?= python3
 VENV ?= .venv
 OLDEST := .venv-oldest
 PRETRAINED := .venv-pretrained
+MLFLOW := .venv-mlflow
 export PATH := $(abspath $(VENV))/bin:$(PATH)
 export DVC_NO_ANALYTICS := 1
 
-.PHONY: run test lint slow oldest pretrained
+.PHONY: run test lint slow oldest pretrained mlflow
 
 # The example, from its data to a recorded release. A second run replays the verdict from the ledger.
 run: $(VENV)/.run
@@ -31,6 +32,15 @@ oldest: $(OLDEST)/.test
 # docs/pretrained.md, on generated images or on the folder PHOTOS. It downloads PyTorch and a model.
 pretrained: $(PRETRAINED)/.test
 	PHOTOS="$(PHOTOS)" $(PRETRAINED)/bin/pytest -s tests/project/pretrained.py
+
+# The recipe in docs/evidence.md, against a local store.
+mlflow: $(VENV)/.test $(MLFLOW)/.test
+	MLFLOW_PYTHON="$(abspath $(MLFLOW))/bin/python" $(VENV)/bin/pytest tests/reports/in_mlflow.py
+
+$(MLFLOW)/.test: constraints.txt
+	$(PYTHON) -m venv $(MLFLOW)
+	$(MLFLOW)/bin/python -m pip install --quiet --constraint constraints.txt mlflow-skinny alembic numpy pandas
+	touch $@
 
 $(PRETRAINED)/.test: pyproject.toml constraints.txt
 	$(PYTHON) -m venv $(PRETRAINED)
