@@ -47,6 +47,11 @@ def make(path, rows, classes, form):
             scores[np.arange(step), predicted] += 1
             return frame.hstack(pl.DataFrame(scores, schema=[f"score_{name}" for name in names]))
         frame = frame.with_columns(prediction=names.gather(predicted))
+        if form == "wide":
+            beside = {f"amount_{n}": random.normal(size=step) for n in range(10)}
+            return frame.with_columns(
+                **beside, **{f"kind_{n}": names.gather(random.integers(12, size=step)) for n in range(10)}
+            )
         if form == "labels":
             return frame.drop("prediction").sample(fraction=1, shuffle=True, seed=0)
         return frame.drop("label") if form == "predictions" else frame
@@ -162,6 +167,13 @@ def scores():
     report("50,000 rows × 1,000 scores, top-5", ours, peer=peer)
 
 
+def slices():
+    for suffix in ("parquet", "csv"):
+        file = data(f"wide.{suffix}", 1_000_000, 100, "wide")
+        ours, check = costs(holdgate(file, "--find-slices"), holdgate(file))
+        report(f"`--find-slices`, a million rows of 20 columns, {suffix}", ours, check=check)
+
+
 def small():
     ours, imports = costs(holdgate(data("small.csv", 10_000, 10)), ("-c", IMPORTS), repeats=15)
     report("10,000 rows, 10 classes", ours, imports=imports)
@@ -189,7 +201,7 @@ def enter(folder):
 
 def main(folder, *chosen):
     enter(folder)
-    for work in (release, nearby, small, rows, joined, scores, large, spilled):
+    for work in (release, nearby, small, rows, joined, scores, slices, large, spilled):
         if work.__name__ in chosen or not chosen:
             work()
 

@@ -47,6 +47,5 @@ def test_links_lead_somewhere(page):
         target = Path(page.parent, file) if file else page
         assert target.exists()
         if anchor:
-            assert anchor in [
-                title.lower().replace(" ", "-") for title in re.findall(r"(?m)^#+ (.*)", target.read_text())
-            ]
+            titles = re.findall(r"(?m)^#+ (.*)", target.read_text())
+            assert anchor in [re.sub(r"[^\w -]", "", title).lower().replace(" ", "-") for title in titles]

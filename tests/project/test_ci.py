@@ -120,6 +120,7 @@ def test_the_documented_commands_lead_from_a_tag_to_a_deployment(job):
     assert sh(f"git checkout -q v1 && {DEPLOY}", "work").out.splitlines()[-1] == "Deployed"
 
 
+@pytest.mark.slow
 def test_a_pull_request_is_judged_without_the_test_labels(job):
     assert stages(job("github", "validate", "unchanged")) == ["guard", "metrics", "gate"]
     assert all(part in Path("summary.md").read_text() for part in ("PASS", "would spend 1 of the 1 look"))

@@ -77,6 +77,7 @@ def test_a_failed_gate_stops_the_run_and_cannot_be_edited_away():
     assert ("was edited" in forged.err, used()) == (True, [])
 
 
+@pytest.mark.slow
 def test_a_look_in_a_throwaway_experiment_is_kept():
     sh("HOLDGATE_RELEASE=1 dvc exp run --temp release/dvc.yaml")
     assert (used(), ledger()["project"]) == ([1], ".")
@@ -94,6 +95,7 @@ def test_plots_show_true_counts():
     assert len({bar["class"] for bar in recall["content"]["data"]["values"]}) == 10
 
 
+@pytest.mark.slow
 def test_a_released_model_becomes_the_baseline_on_both_splits():
     promote, setting = re.findall(r"```\w+\n(.*?)\n```", Path("release/baseline/README.md").read_text(), re.DOTALL)
     sh("HOLDGATE_RELEASE=1 dvc repro -s release/dvc.yaml:release")

@@ -1,4 +1,4 @@
-"""The README's way from one's own data to a release."""
+"""The manual's way from one's own data to a release."""
 
 import json
 import re
@@ -7,12 +7,9 @@ from pathlib import Path
 import numpy as np
 from support import ROOT, sh, table, used
 
-NOT_RUN_HERE = ("make ", "pip install", "git clone")
 
-
-def readme_commands():
-    blocks = re.findall(r"```sh\n(.*?)```", (ROOT / "README.md").read_text(), re.DOTALL)
-    return [line for block in blocks for line in block.splitlines() if not line.startswith(NOT_RUN_HERE)]
+def first_commands(page):
+    return re.search(r"```sh\n(.*?)```", (ROOT / "docs" / page).read_text(), re.DOTALL)[1].splitlines()
 
 
 def tickets():
@@ -31,12 +28,11 @@ def tickets():
         amount=with_gaps(np.round(random.normal(20 + 50 * (kind == 2), 3), 2)),
         category=np.array(["refund", "call back", "large order", "其他"])[kind],
     )
-    table("predictions.csv", y_true="cat dog", y_pred="cat dog")
 
 
-def test_the_readme_leads_from_mixed_data_to_a_release():
+def test_the_manual_leads_from_mixed_data_to_a_release():
     tickets()
-    commands = readme_commands()
+    commands = first_commands("data.md")
     assert len(commands) >= 5
     sh("\n".join(commands), HOLDGATE_RELEASE="1")
     report = json.loads(Path("reports/test/report.json").read_text())
