@@ -4,10 +4,18 @@ import re
 from collections.abc import Collection
 from dataclasses import replace
 
-import numpy as np
 import polars as pl
 
-from holdgate.columns.scores import KnownClasses, Scores, find_scores, is_usual_prefix
+from holdgate.columns.decisions import (
+    CONFIDENCE_NAMES,
+    DECISION_NAMES,
+    decision_column,
+    is_winner_and_confidence,
+    like_the_truth,
+    refuse_rivals,
+    submitted_column,
+)
+from holdgate.columns.scores import KnownClasses, find_scores, is_usual_prefix
 from holdgate.columns.source import Source, usual_column
 from holdgate.columns.threshold import (
     assumed_cut,
@@ -23,15 +31,9 @@ from holdgate.config.names import class_name, column_key
 from holdgate.config.params import Params
 from holdgate.config.thresholds import rule_of
 from holdgate.errors import InputError
-from holdgate.files.cells import as_ids, as_labels, as_numbers, is_list, is_numeric
-from holdgate.files.header import PREDICTION_NAMES, PROBABILITY_NAMES, TRUTH_NAMES
+from holdgate.files.cells import as_labels, as_numbers, is_list, is_numeric
+from holdgate.files.header import PREDICTION_NAMES, PROBABILITY_NAMES
 from holdgate.phrases import counted, listed, quoted
-
-# Taken only where no column has a usual name, and this one holds classes.
-_DECISION_NAMES = ("predict", "decision", "y_hat", "yhat", "response")
-_CONFIDENCE_NAMES = ("confidence", *PROBABILITY_NAMES)
-_BOOKKEEPING = re.compile(r"(^|_)(fold|epoch|seed|split|run|repeat|batch|weight)(_id|_idx|_index)?$")
-_FEWEST_ROWS_OF_A_FEATURE = 20
 
 
 def with_predictions(source: Source, labelled: Source, params: Params, *, decides: bool) -> tuple[Source, list[str]]:
@@ -110,12 +112,12 @@ def _with_scores(source: Source, known: KnownClasses, params: Params) -> Source:
 
 def _as_decided(source: Source, labelled: Source, known: KnownClasses, params: Params) -> tuple[Source, list[str]]:
     is_stated = bool(source.guesses) or params.scores is not None
-    if not source.guesses and (column := _decision(source, labelled, known, is_stated=is_stated)):
+    if not source.guesses and (column := decision_column(source, labelled, known, is_stated=is_stated)):
         source = replace(source, guesses=(column,))
     source = _with_scores(source, known, params)
     if source.scores and not source.guesses:
-        return source, [] if is_stated else _refuse_rivals(source, source.scores, labelled, known)
-    source = replace(source, guesses=source.guesses or (_submitted(source, labelled, known),))
+        return source, [] if is_stated else refuse_rivals(source, source.scores, labelled, known)
+    source = replace(source, guesses=source.guesses or (submitted_column(source, labelled, known),))
     guessed = as_labels(source.table.head[source.guesses[0]].unique()).drop_nulls()
     if problem := probabilities_problem(source, set(guessed), known.sampled, known.declared):
         raise InputError(problem)
@@ -127,7 +129,7 @@ def _to_be_cut(source: Source, labelled: Source, known: KnownClasses, params: Pa
     table, threshold = source.table, params.threshold if isinstance(params.threshold, float) else 0.0
     if column := _only_chosen(source, known, params):
         source, params = replace(source, guesses=(column,)), params.model_copy(update={"scores": None})
-    decisions = [c for c in source.free if column_key(c) in (*PREDICTION_NAMES, *_DECISION_NAMES)]
+    decisions = [c for c in source.free if column_key(c) in (*PREDICTION_NAMES, *DECISION_NAMES)]
     decisions = [c for c in decisions if not is_list(table.head[c]) and holds_labels(table, c, known)]
     if not source.guesses and params.scores is None:
         free = [column for column in source.free if column not in decisions]
@@ -137,16 +139,16 @@ def _to_be_cut(source: Source, labelled: Source, known: KnownClasses, params: Pa
     source = _with_scores(source, known, params)
     if not source.guesses and not source.scores:
         column = _named_after(source, params.positive) or next(iter(decisions), None)
-        source = replace(source, guesses=(column or _submitted(source, labelled, known),))
+        source = replace(source, guesses=(column or submitted_column(source, labelled, known),))
     if source.guesses and holds_labels(table, source.guesses[0], known):
         said = f"{table.name}: {quoted(source.guesses[0])} holds labels, which --threshold cannot change."
         # An older model may have left only its decisions.
         if source.role == "baseline" and (cuts_probabilities(threshold) or rule_of(params.threshold)):
             return source, [f"{said} The baseline is judged by those labels."]
         raise InputError(f"{said} Name the probability of the second class with --pred, or drop --threshold.")
-    if not decisions and not params.scores and _is_winner_and_confidence(source, labelled):
-        winner = quoted(_like_the_truth(source, labelled)[0])
-        if column_key(next(iter(source.guesses), "")) in _CONFIDENCE_NAMES:
+    if not decisions and not params.scores and is_winner_and_confidence(source, labelled):
+        winner = quoted(like_the_truth(source, labelled)[0])
+        if column_key(next(iter(source.guesses), "")) in CONFIDENCE_NAMES:
             raise InputError(
                 f"{table.name}: {quoted(source.guesses[0])} is the confidence in {winner}, whichever class that is, "
                 f"so --threshold cannot cut it. Drop --threshold, and give --pred {winner}."
@@ -211,9 +213,9 @@ def _with_lone_score(
     if len(outcomes) != 2:
         raise InputError(f"{table.name}: {quoted(column)} can score two classes only. Give a score for each class.")
     source = replace(source, probability=column, guesses=tuple(one for one in source.guesses if one != column))
-    decision = next(iter(source.guesses), None) or _decision(source, labelled, known, is_stated=False)
-    if not decision and _is_winner_and_confidence(source, labelled):
-        decision = _like_the_truth(source, labelled)[0]
+    decision = next(iter(source.guesses), None) or decision_column(source, labelled, known, is_stated=False)
+    if not decision and is_winner_and_confidence(source, labelled):
+        decision = like_the_truth(source, labelled)[0]
     check_lone_score(table, column, outcomes, known.declared, decision)
     if decision:
         return replace(source, guesses=source.guesses or (decision,)), []
@@ -224,116 +226,6 @@ def _with_lone_score(
             f"to predict {quoted(outcomes[1])} at or above that value."
         )
     return replace(source, threshold=cut), [assumed_cut(table.name, cut)]
-
-
-def _decision(source: Source, labelled: Source, known: KnownClasses, *, is_stated: bool) -> str | None:
-    table = source.table
-    if (usual := usual_column(table, source.free, PREDICTION_NAMES, "--pred")) or is_stated:
-        return usual
-    # In R, `response` is the prediction only beside the truth. Alone, it may be the truth.
-    has_truth = source.truth or _like_the_truth(source, labelled)
-    names = [name for name in _DECISION_NAMES if has_truth or name != "response"]
-    own = [c for c in _own(source, labelled) if column_key(c) in names and _could_decide(source, c, known, ())]
-    return usual_column(table, own, names, "--pred")
-
-
-def _own(source: Source, labelled: Source) -> list[str]:
-    """The free columns that were not copied from the labels."""
-    copied = _like_the_truth(source, labelled)
-    return [c for c in source.free if c not in copied and (source.truth or not labelled.table.find(c))]
-
-
-def _like_the_truth(source: Source, labelled: Source) -> list[str]:
-    names = () if source.truth else (column_key(labelled.truth or ""), *TRUTH_NAMES)
-    return [column for column in source.free if column_key(column) in names]
-
-
-def _could_decide(source: Source, column: str, known: KnownClasses, scored: Collection[str]) -> bool:
-    """Whether most of a column's cells are classes. The rest may be abstentions, or classes not yet seen."""
-    cells = source.table.head[column]
-    if cells.dtype.is_nested() or (_BOOKKEEPING.search(column_key(column)) and is_numeric(cells)):
-        return False
-    classes = [name.casefold() for name in (*known.declared, *known.sampled, *scored)]
-    labels = as_labels(cells, known.declared).str.to_lowercase()
-    numbers = as_numbers(cells, source.table.decimal_comma).fill_nan(None)
-    return bool(2 * labels.is_in(classes).sum() >= len(cells) and not (numbers % 1).sum())
-
-
-def _refuse_rivals(source: Source, scores: Scores, labelled: Source, known: KnownClasses) -> list[str]:
-    """Guessed scores must not win over a column that may hold the model's real decisions."""
-    table, warnings = source.table, []
-    for column in [c for c in _own(source, labelled) if _could_decide(source, c, known, scores.classes)]:
-
-        def agree(rows: pl.DataFrame, column: str = column) -> bool:
-            best = pl.Series(scores.classes).gather(scores.matrix(table, rows).argmax(axis=1))
-            return as_labels(rows[column], known.declared).equals(best)
-
-        if _is_feature(source, scores, column, known):
-            warnings.append(
-                f"{table.name} is judged by its highest scores. If {quoted(column)} holds the model's decisions, "
-                "name it with --pred."
-            )
-        elif not table.holds_throughout([column, *scores.columns], agree):
-            raise InputError(
-                f"{table.name}: the predictions could be {quoted(column)} or the highest of "
-                f"{listed(scores.columns, 3)}, and these differ. Choose with --pred {quoted(column)} or {scores.flag}."
-            )
-    return warnings[:1]
-
-
-def _is_feature(source: Source, scores: Scores, column: str, known: KnownClasses) -> bool:
-    """Whether a column of numbers, such as a 0/1 flag, varies without following the scores."""
-    head = source.table.head
-    labels = as_labels(head[column], known.declared).fill_null("")
-    if head.height < _FEWEST_ROWS_OF_A_FEATURE or as_numbers(head[column]).count() < head[column].count():
-        return False
-    matrix, wins = scores.matrix(source.table, head), []
-    for place, name in enumerate(scores.classes):
-        if 0 < (chosen := (labels == name).to_numpy()).sum() < head.height:
-            wins.append(np.mean(matrix[chosen, place][:, None] >= matrix[~chosen, place]))
-    return bool(wins) and bool(np.mean(wins) < 0.8)
-
-
-def _submitted(source: Source, labelled: Source, known: KnownClasses) -> str:
-    """The prediction in a submission, which calls it what the solution calls the truth."""
-    table, free, alike = source.table, source.free, _like_the_truth(source, labelled)
-    if source.truth is None:
-        # Beside other columns, `label` may be a copy of the truth, which would score as perfect.
-        if len(free) == 1 or (len(alike) == 1 and not _own(source, labelled)):
-            return (alike or free)[0]
-        if len(_own(source, labelled)) == 1 and _is_winner_and_confidence(source, labelled, len(known.sampled)):
-            return alike[0]
-    if alike:
-        raise InputError(
-            f"{table.name}: {quoted(alike[0])} could be the predictions or a copy of the truth. Its columns are "
-            f"{listed(table.head.columns, 20)}. Name the predictions with --pred."
-        )
-    raise InputError(
-        f"{table.name}: no column has a usual name for the predictions, such as prediction or y_pred, and no "
-        f"scores are named after the classes. Its columns are {listed(table.head.columns, 20)}. Name one with "
-        "--pred (and --threshold for a probability), or list the classes that the scores stand for with --classes."
-    )
-
-
-def _is_winner_and_confidence(source: Source, labelled: Source, classes: int = 2) -> bool:
-    """`label` and `score`, as Hugging Face's pipelines write them: the label is no copy, and the score a winner's."""
-    head, alike = source.table.head, _like_the_truth(source, labelled)
-    confidences = [column for column in head.columns if column_key(column) in _CONFIDENCE_NAMES]
-    if len(alike) != 1 or len(confidences) != 1:
-        return False
-    least = 1 / max(2, classes, head[alike[0]].n_unique())
-    if not as_numbers(head[confidences[0]], source.table.decimal_comma).fill_null(0).is_between(least, 1).all():
-        return False
-
-    def keyed(one: Source, column: str) -> dict[object, str]:
-        rows = one.table.head
-        keys = as_ids(rows[one.id]) if source.id and labelled.id and one.id else range(rows.height)
-        return dict(zip(keys, as_labels(rows[column]), strict=True))
-
-    ours, true = keyed(source, alike[0]), keyed(labelled, labelled.truth or "")
-    return bool({*ours.values()} & {*true.values()}) and any(
-        true.get(key, label) != label for key, label in ours.items()
-    )
 
 
 def known_classes(labelled: Source, params: Params) -> KnownClasses:
