@@ -75,3 +75,31 @@ def test_dates_are_read_as_people_write_them(cell, hour):
 def test_a_time_that_would_be_a_guess_is_an_error(cell):
     with pytest.raises(holdgate.InputError):
         read_times(pl.Series(["13/03/2024", cell]), "day")
+
+
+@pytest.mark.parametrize(
+    ("cells", "first"),
+    [
+        (["08042023", "24012024"], datetime(2023, 4, 8)),
+        ([8042023, 24012024], datetime(2023, 4, 8)),
+        (["04082023", "01242024"], datetime(2023, 4, 8)),
+        (["040899", "012400"], datetime(1999, 4, 8)),
+        (["04.2023", "01.2024"], datetime(2023, 4, 1)),
+        (["04/2023", "1/2024"], datetime(2023, 4, 1)),
+        ([4.202, 1.2021], datetime(2020, 4, 1)),
+    ],
+)
+def test_dates_that_look_like_numbers_are_dates(cells, first):
+    times = read_times(pl.Series(cells), "day")
+    assert (times[0], times[0] < times[1]) == (first, True)
+
+
+@pytest.mark.parametrize("cells", [["08042023", "01022024"], ["240314", "230401"]])
+def test_digits_that_fit_two_orders_are_an_error(cells):
+    with pytest.raises(holdgate.InputError, match=f"{cells[0]}.*--date-order"):
+        read_times(pl.Series(cells), "day")
+
+
+@pytest.mark.parametrize("cells", [range(100100, 101200), [202301, 202412], [45292, 45400], [1.5, 2.25], [2023, 2024]])
+def test_other_numbers_stay_numbers(cells):
+    assert read_times(pl.Series(cells), "day").to_list() == list(cells)

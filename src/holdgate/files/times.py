@@ -19,6 +19,7 @@ _ZONED = "%Y-%m-%d %H:%M:%S%.f%#z"
 _REWRITTEN = {
     r"^(\d{4}) ?[年년] ?(\d{1,2}) ?[月월] ?(\d{1,2}) ?[日号일]? ?": "${1}-${2}-${3} ",
     r"^(\d{4})(?:[-/]|年)(\d{1,2})月?$": "${1}-${2}-1",
+    r"^(\d{1,2})[-/](\d{4})$": "${2}-${1}-1",
     r"^(?i:mon|tue|wed|thu|fri|sat|sun)[a-z]*\.?,? ": "",
 }
 
@@ -32,6 +33,8 @@ def read_times(cells: pl.Series, place: str, order: DateOrder | None = None) -> 
         text = as_text(cells).str.normalize("NFKC").str.strip_chars()
         if text.str.contains(r"^(19|20)\d\d(0[1-9]|1[0-2])[0-3]\d$").all():
             times = text.str.to_datetime("%Y%m%d", time_unit="us", strict=False)
+        elif (spelt := _with_separators(text)) is not None:
+            times = _dates(spelt, place, order, text)
         elif 2 * (numbers := as_numbers(text).fill_nan(None)).count() > text.count():
             times = numbers
         else:
@@ -52,12 +55,32 @@ def written(time: object) -> str:
     return str(time).removesuffix(".0")
 
 
-def _dates(cells: pl.Series, place: str, order: DateOrder | None) -> pl.Series:
+def _with_separators(text: pl.Series) -> pl.Series | None:
+    """Dates that would pass for numbers, and sort wrongly: 14032024, 140324, 03.2024. Outer zeros may be lost."""
+    if text.str.contains(r"^(0?[1-9]|1[0-2])\.(19\d{0,2}|2|20\d{0,2})$").all():
+        month, year = text.str.split_exact(".", 1).struct.unnest()
+        return year.str.pad_end(4, "0") + "-" + month + "-1"
+    width = text.str.len_chars().max()
+    # A running number has more endings than there are years in a data set, or days in a month.
+    if (
+        width in (6, 7, 8)
+        and text.str.contains(r"^\d{5,}$").all()
+        and (width != 6 or text.str.tail(2).n_unique() <= 31)
+    ):
+        year_digits = r"\d\d" if width == 6 else r"(?:19|20)\d\d"
+        spelt = text.str.zfill(6 if width == 6 else 8).str.replace(rf"^(\d\d)(\d\d)({year_digits})$", "${1}-${2}-${3}")
+        parts = spelt.str.extract_groups(_IN_FIGURES).struct.unnest()
+        if any(_days_in_order(parts, order).count() == text.count() for order in ("dmy", "mdy")):
+            return spelt
+    return None
+
+
+def _dates(cells: pl.Series, place: str, order: DateOrder | None, typed: pl.Series | None = None) -> pl.Series:
     text = cells
     for pattern, replacement in _REWRITTEN.items():
         text = text.str.replace(pattern, replacement)
     parts = text.str.strip_chars().str.extract_groups(_IN_FIGURES).struct.unnest()
-    days = _days(parts, cells, place, order).dt.to_string("%Y-%m-%d")
+    days = _days(parts, cells if typed is None else typed, place, order).dt.to_string("%Y-%m-%d")
     standard = (days + " " + parts["4"].fill_null("")).str.strip_chars()
     times = pl.Series([None] * len(cells), dtype=_DATETIME)
     for form in _NAIVE:
