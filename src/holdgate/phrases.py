@@ -45,13 +45,13 @@ def share(fraction: float) -> str:
     return "under 1%" if 0 < fraction < 0.01 else "over 99%" if 0.99 < fraction < 1 else f"{fraction:.0%}"
 
 
-def suggestion(typed: str, choices: Iterable[str]) -> str:
+def suggestion(typed: str, choices: Iterable[str], most: int = 20) -> str:
     """The nearest valid name, or else the valid names."""
     names = list(choices)
     by_lower_case = {name.lower(): name for name in names}
     if nearest := difflib.get_close_matches(typed.lower(), by_lower_case, n=1):
         return f"Did you mean {quoted(by_lower_case[nearest[0]])}?"
-    return f"Choose from: {listed(names, 20)}."
+    return f"Choose from: {listed(names, most)}."
 
 
 def figure(value: float | None, *beside: float | None) -> str:

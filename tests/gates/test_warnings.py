@@ -63,3 +63,15 @@ def test_no_line_starts_with_the_user_s_text():
     done = cli("check", rows, "--slice", "=2+2", "--out", "out")
     assert (name in done.out, [line for line in done.text.splitlines() if line.strip().startswith("::")]) == (True, [])
     assert "'=2+2" in Path("out/misclassified.csv").read_text().splitlines()[0].split(",")
+
+
+def test_sensitivity_beside_a_positive_class_is_said_to_hold_for_both():
+    rows = table(label="ill well", pred="ill well")
+    for gate, is_said in (({"min": 0.5}, True), ({"classes": {"ill": {"min": 0.5}}}, False)):
+        params(gates={"sensitivity": gate})
+        assert warned(report(rows, "--positive", "ill"), "holds for each class") == is_said
+
+
+def test_an_abstention_that_is_spelt_otherwise_is_an_error():
+    done = cli("check", table(label="a b a", pred="a b refer"), "--abstain", "Refer")
+    assert (done.code, "--abstain spells 'Refer'" in done.err) == (2, True)

@@ -95,6 +95,10 @@ def _mismatch(layout: Layout, source: Source, true: Collection[str], guessed: Co
     respelt = [
         name for name in sorted(guessed) if name not in true and name not in layout.classes and _look(name) in spellings
     ]
+    if layout.abstain and (near := [n for n in sorted(guessed) if n not in true and _look(n) == _look(layout.abstain)]):
+        return [
+            f"{place} predicts {quoted(near[0])}, which --abstain spells {quoted(layout.abstain)}. Spell it one way."
+        ]
     if respelt:
         return [
             f"{place} predicts {quoted(name)}, which {labels.table.name} spells {quoted(spellings[_look(name)][0])}. "
@@ -113,6 +117,11 @@ def _mismatch(layout: Layout, source: Source, true: Collection[str], guessed: Co
     known = source.scores.classes if source.scores else layout.outcomes if source.lone_score else None
     is_judged_by_scores = not source.guesses or source.threshold is not None or layout.top_k
     if known and (is_judged_by_scores or source.keeps) and (unscored := natural_order(set(true).difference(known))):
+        if source.lone_score and len(true) == 2 and not layout.classes and len(unscored) == 2:
+            return [
+                f"{place} has no score for the true labels {listed(unscored)}, since nothing says which of them "
+                f"{quoted(source.lone_score)} is about. Name it with --positive, or second in --classes."
+            ]
         return [
             f"{place} has no score for the true labels {listed(unscored)}; it scores {listed(known)}. "
             "Add their scores, or name the classes in the order of the scores with --classes"
@@ -136,7 +145,7 @@ def _foreign(layout: Layout, place: str, kind: str, labels: Counter[str], true: 
     suspects = [name for name in labels if name not in layout.classes]
     if errors := sorted(filter(_SPREADSHEET_ERROR.fullmatch, suspects)):
         return [f"{place} has a spreadsheet's errors among the {kind} labels ({listed(errors)}). Mend the formulas."]
-    if several := [name for name in suspects if _PUNCTUATED.search(name) and _is_several(name, known)]:
+    if several := [name for name in suspects if _PUNCTUATED.search(name) and is_several(name, known)]:
         return [
             f"{place} has several {kind} labels in a row ({listed(sorted(several), 3)}). For multi-label data, "
             "give --multilabel. Declare `classes` if each of these is one class."
@@ -151,7 +160,7 @@ def _foreign(layout: Layout, place: str, kind: str, labels: Counter[str], true: 
     return []
 
 
-def _is_several(name: str, known: Collection[str]) -> bool:
+def is_several(name: str, known: Collection[str]) -> bool:
     if re.fullmatch(r"\[.*,.*\]|\[('.*'|\".*\")\]", name):
         return True
     parts = [part.strip() for part in re.split(r"[,;|]", name)]

@@ -159,6 +159,6 @@ def _refuse_contradiction(
     if is_confidence or (len(high) and low.min() > high.max()):
         raise InputError(
             f"{table.name}: {quoted(column)} is high where {quoted(decision)} says {quoted(outcomes[0])}, so it is "
-            f"not the probability of {quoted(outcomes[1])} that --threshold cuts. Write that probability, or drop "
-            f"--threshold and give --pred {quoted(decision)}."
+            f"not the probability of {quoted(outcomes[1])} that a threshold or a metric of scores needs. Write that "
+            f"probability, or judge the decisions alone, with --pred {quoted(decision)} and no --threshold."
         )

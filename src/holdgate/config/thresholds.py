@@ -10,6 +10,7 @@ from holdgate.config.fields import class_names
 
 Threshold = float | dict[str, float]
 RULES = ("recall", "precision")
+_ALIASES = {"sensitivity": "recall", "tpr": "recall", "ppv": "precision"}
 
 
 def rule_of(threshold: Threshold | None) -> tuple[str, float] | None:
@@ -46,6 +47,8 @@ def _checked(value: Any) -> Threshold | None:
     if not isinstance(value, Mapping) or not value:
         return _number(value)
     threshold: dict[str, float] = class_names({str(name): _number(at) for name, at in value.items()})
+    if len(threshold) == 1:
+        threshold = {_ALIASES.get(name, name): at for name, at in threshold.items()}
     if (rule := rule_of(threshold)) and not 0 < rule[1] < 1:
         raise ValueError(f"{rule[0]} is {rule[1]:g}, but must lie between 0 and 1")
     return threshold

@@ -133,7 +133,7 @@ class _Table:
             raise InputError(
                 f"there are more cells than the header's {counted(len(self.columns), 'column')} in row "
                 f"{listed(too_long.to_list())}. Put quotes around a value that holds the separator, such as "
-                "a decimal comma. Several labels in a row (multi-label data) are not supported."
+                "a decimal comma or a list of labels."
             )
 
 

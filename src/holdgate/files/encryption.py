@@ -47,7 +47,8 @@ def decrypt(encrypted: bytes, what: str) -> bytes:
         identities = [x25519.Identity.from_str(line) for line in _keys_in(stated) or [""]]
     except pyrage.IdentityError:
         raise InputError(
-            f'{IDENTITY} holds no age identity. Set it to the text of the file, not to its path: "$(cat identity.txt)".'
+            f"{IDENTITY} holds no age identity. Set it to the text of identity.txt, and not to "
+            'its path or a recipient: "$(cat identity.txt)".'
         ) from None
     try:
         return bytes(pyrage.decrypt(encrypted, identities))

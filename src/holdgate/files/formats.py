@@ -195,6 +195,8 @@ def format_of(path: Path, options: ReadOptions) -> str:
     ending, stated = ending_of(path), f".{options.format}"
     known = [ending[1:] for ending in READERS if ending]
     if options.format is None:
+        if ending in (".joblib", ".pkl", ".pickle", ".pt", ".pth", ".ckpt", ".onnx", ".safetensors", ".keras"):
+            raise InputError(f"{ending} files cannot be read. Give a table, such as a model's predictions in CSV.")
         if ending not in READERS:
             raise InputError(f"{ending} files cannot be read. Say what it holds with --format: {', '.join(known)}.")
         return ending

@@ -11,12 +11,23 @@ from holdgate.config.names import class_name
 from holdgate.errors import InputError
 from holdgate.files.folders import valid_text
 from holdgate.files.formats import READERS, ending_of
-from holdgate.files.images import IMAGE, IMAGE_ENDINGS, IMAGE_PATH, MAX_BYTES, image_id, on_all_cores, opened
+from holdgate.files.images import (
+    IMAGE,
+    IMAGE_ENDINGS,
+    IMAGE_PATH,
+    MAX_BYTES,
+    NEEDS_PILLOW,
+    has_pillow,
+    image_id,
+    on_all_cores,
+    opened,
+)
 from holdgate.files.options import ReadOptions
 from holdgate.files.seal import FEATURES, is_sealed
 from holdgate.files.table import Table, TableLike, open_table
 from holdgate.phrases import counted, listed, printable
 
+_MOST_FAULTS = 20
 _SPLIT_FOLDERS = {
     **dict.fromkeys(("train", "training"), "path"),
     **dict.fromkeys(("val", "valid", "validation", "dev"), "validation"),
@@ -77,7 +88,11 @@ def _read(folder: Path) -> tuple[pl.DataFrame, list[str]]:
         raise InputError(f"{name} holds splits, and not classes. Name each of them, as in {named}.")
     files = [file for file in found.images if len(file.parts) > 1] or found.images
     paths = [valid_text(folder / file) for file in files]
-    ids, contents = zip(*on_all_cores(lambda n: _load(folder / files[n]), len(files), "Reading"), strict=True)
+    loaded = on_all_cores(lambda n: _load_or_fault(folder / files[n]), len(files), "Reading")
+    if faults := [one for one in loaded if isinstance(one, str)]:
+        more = [f"In all, {len(faults):,} images cannot be used."] * (len(faults) > _MOST_FAULTS)
+        raise InputError(*faults[:_MOST_FAULTS], *more)
+    ids, contents = zip(*loaded, strict=True)
     rows = pl.DataFrame({"id": ids, IMAGE: pl.Series(contents, dtype=pl.Binary), IMAGE_PATH: paths})
     if len(files[0].parts) > 1:
         rows = rows.with_columns(label=pl.Series([class_name(valid_text(file.parts[0])) for file in files]))
@@ -96,6 +111,15 @@ def _read(folder: Path) -> tuple[pl.DataFrame, list[str]]:
         if names
     ]
     return rows.filter(is_first).sort("id"), notes
+
+
+def _load_or_fault(file: Path) -> tuple[str, bytes] | str:
+    if not has_pillow():
+        raise InputError(NEEDS_PILLOW)
+    try:
+        return _load(file)
+    except InputError as error:
+        return str(error)
 
 
 def _load(file: Path) -> tuple[str, bytes]:

@@ -101,7 +101,7 @@ def require_verdict(rules: Rules, *, has_baseline: bool) -> None:
         raise InputError("There are no gates, so there can be no verdict. Put some under `gates` in params.yaml.")
     if limits == {"max_drop"} and not has_baseline:
         raise InputError(
-            "With `baseline: none` every gate is skipped. Give a baseline, or add a gate with a min or a max."
+            "With no baseline, every gate is skipped. Give one with --baseline, or add a gate with a min or a max."
         )
 
 
@@ -112,7 +112,7 @@ def _name_problem(params: Params, name: str) -> str | None:
     if find_metric(name, multilabel=not params.multilabel):
         return f"{name} is not measured with several labels a row. Choose from: {listed(_on_offer(params), 40)}."
     names = dict.fromkeys(known for metric in every_metric([_ANY_K]) for known in (metric.name, *metric.aliases))
-    return f"{name} is not a metric. {suggestion(name, names)}"
+    return f"{name} is not a metric. {suggestion(name, names, len(names))}"
 
 
 def _on_offer(params: Params) -> dict[str, Metric]:

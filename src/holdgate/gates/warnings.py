@@ -8,6 +8,7 @@ from numpy.typing import NDArray
 from holdgate.config.protocol import Protocol
 from holdgate.config.rules import Split
 from holdgate.config.thresholds import shown_threshold
+from holdgate.gates.rules import gated_metrics
 from holdgate.metrics.metric import Metric
 from holdgate.metrics.rates import typical_size
 from holdgate.phrases import counted, figure, listed, named, shortened
@@ -40,7 +41,7 @@ def warnings_about(protocol: Protocol, summary: Summary, metrics: Collection[Met
             "and that no feature gives the label away."
         )
     if split == "validation":
-        warnings += _about_threshold(protocol)
+        warnings += [*_about_threshold(protocol), *_gates_on_both_classes(protocol)]
     if counts.weights is not None and (weightless := int(counts.count[counts.weights[2] == 0].sum())):
         warnings.append(f"At least {counted(weightless, 'row')} of weight 0 count for nothing.")
     if summary.has("ranking"):
@@ -63,6 +64,18 @@ def _about_threshold(protocol: Protocol) -> Iterator[str]:
     elif protocol.gates and protocol.threshold is not None:
         at = f" {protocol.threshold:g}" if isinstance(protocol.threshold, float) else ""
         yield f"If the threshold{at} was picked on these rows, {flattery}"
+
+
+def _gates_on_both_classes(protocol: Protocol) -> Iterator[str]:
+    """The aliases are medicine's words, which there are about the positive class alone."""
+    gated = {name: one for name, one in gated_metrics(protocol).items() if one.per_class and not one.reads_scores}
+    names = [name for name in gated if protocol.gates[name].limits()]
+    if protocol.positive and any(name != gated[name].name for name in names):
+        positive = named(protocol.positive)
+        yield (
+            f"A limit on {listed(names)} holds for each class, and not for {positive} alone. For that, write "
+            f"`{names[0]}: {{classes: {{{positive}: ...}}}}`."
+        )
 
 
 def _coarse_scores(summary: Summary, metrics: Collection[Metric]) -> Iterator[str]:
