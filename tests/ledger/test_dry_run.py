@@ -1,5 +1,6 @@
 """`release --dry-run`, and `check` once the labels are open."""
 
+import os
 from pathlib import Path
 
 import polars as pl
@@ -69,5 +70,22 @@ def test_check_reads_a_test_set_that_was_opened_and_has_no_look_left():
     cli("ledger", "open", "--reason", "label errors")
     done = cli("check", guesses, "--labels", TEST, "--out", "out")
     assert (done.code, "opened test set" in done.out, Path("out/misclassified.csv").exists()) == (1, True, True)
+    assert cli("gate", "out").code == 4
     cli("ledger", "grant", 1, "--reason", "agreed")
     assert cli("check", guesses, "--labels", TEST).code == 4
+
+
+def test_a_dry_run_warns_of_predictions_that_are_older_than_the_model():
+    model = write("model.bin", "weights")
+    os.utime(model, (2**32, 2**32))
+    assert "older than the model" in release(0, "--model", model, "--dry-run").out
+
+
+def test_a_release_is_named_by_the_environment_and_revoked_by_that_name(monkeypatch):
+    monkeypatch.setenv("HOLDGATE_NAME", "v1.0")
+    model = write("model.bin", "weights")
+    cli("check", table(id="v1 v2 v3", label="a b c", pred="a b c"), "--model", model, "--out", "validation")
+    assert (release(0, "--model", model).code, cli("gate", "validation").code) == (0, 0)
+    assert cli("ledger", "revoke", "v2.0", "--reason", "Poisoned").code == 2
+    assert cli("ledger", "revoke", "v1.0", "--reason", "Poisoned").code == 0
+    assert (cli("verify", model).code, cli("gate", "validation").code) == (4, 4)

@@ -46,7 +46,7 @@ def test_a_copy_of_the_test_labels_is_neither_checked_nor_released(disguise):
     split()
     copy = copy_of(TEST, DISGUISES[disguise])
     checked, released = run("check", copy), run("release", copy)
-    assert (checked.code, "sealed test labels" in checked.err) == (4, True)
+    assert (checked.code, "holds the test labels" in checked.err) == (4, True)
     assert (released.code, "not the set that was sealed" in released.err, used()) == (4, True, [])
 
 

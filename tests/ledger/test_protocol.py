@@ -137,3 +137,49 @@ def test_an_error_before_the_look_tells_no_count_or_row_of_a_class(flags, contra
 def test_a_verdict_is_on_every_row():
     done = cli("release", candidate(0, range(119)), "--labels", labels_file())
     assert (done.code, "no prediction for 1 of the 120 ids" in done.err, used()) == (2, True, [])
+
+
+def two_models(name, start):
+    _, _, labels = scored(name, start)
+    rows = range(start, start + 100)
+    old, new = ([row % 2 if row % 100 >= wrong else 0 for row in rows] for wrong in (8, 0))
+    return table(f"{name}.csv", id=[f"r{row}" for row in rows], old=old, prediction=new), "--labels", labels
+
+
+@pytest.mark.parametrize(("flags", "code"), [(("--pred", "old"), 0), (("--pred", "prediction"), 4), ((), 4)])
+def test_a_release_reads_the_column_that_was_validated(flags, code):
+    assert cli("check", *two_models("val", 1000), "--pred", "old", "--out", "validation").code == 0
+    done = cli("release", *two_models("test", 0), *flags, "--validation", "validation")
+    assert (done.code, "--pred 'old', not 'prediction'" in done.err, used()) == (code, bool(code), [1] * (not code))
+
+
+def test_the_candidate_is_no_baseline_for_itself():
+    params(gates={"accuracy": {"max_drop": 0.1}})
+    validate("--threshold", 0.5, "--baseline", scored("val-old", 1000, positive=0.8)[0])
+    done = try_release("--baseline", "test.csv")
+    assert (done.code, "the candidate's own file" in done.err, used()) == (4, True, [])
+    assert "own_baseline" not in codes(try_release("--baseline", scored("worse", 0, 0.3)[0], "--dry-run").json)
+    assert "own_baseline" in codes(try_release("--baseline", scored("copy", 0)[0]).json)
+
+
+@pytest.mark.parametrize(("patients", "shared", "said"), [(50, 0, None), (50, 10, "20"), (3000, 3000, "100")])
+def test_groups_that_validation_had_are_a_caveat(patients, shared, said):
+    def rows(name, first):
+        labels = [row % 2 for row in range(patients)]
+        ids, groups = ([f"{start}{row + first}" for row in range(patients)] for start in (name, "p"))
+        labelled = table(f"{name}-labels.csv", id=ids, label=labels)
+        return table(f"{name}.csv", id=ids, prediction=labels, patient=groups), "--labels", labelled
+
+    assert cli("check", *rows("val", 0), "--group", "patient", "--out", "validation").code == 0
+    found = cli("release", *rows("test", patients - shared), "--validation", "validation", "--json").json
+    texts = [one["text"] for one in found["caveats"] if one["code"] == "not_held_out"]
+    assert ([f"about {said}%" in text for text in texts], found["looks"]["guaranteed"]) == (
+        [True] * bool(said),
+        not said,
+    )
+
+
+def test_a_gate_that_was_lowered_since_validation_is_named():
+    validate("--threshold", 0.5)
+    params(gates={"accuracy": {"min": 0.8}})
+    assert "accuracy: min went from 0.90 to 0.80" in try_release().err

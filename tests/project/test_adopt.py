@@ -163,10 +163,13 @@ def test_the_ci_jobs_judge_and_release_an_adopted_pipeline():
     sh("dvc remote add -d store ../store && dvc repro && dvc push && git add . && git commit -qm Gates")
     sh("git push -q origin main")
     jobs = yaml.safe_load(Path(".gitlab-ci.yml").read_text())
-    for job in ("validate", "release"):
-        sh(f"git clone -q ../origin.git ../{job}")
-        assert "PASS" in sh("\n".join(jobs[f"holdgate-{job}"]["script"]), f"../{job}").out
-    assert (Path("../validate/data/test.csv").exists(), used()) == (False, [1])
+    sh("git clone -q ../origin.git ../validate && git clone -q ../origin.git ../release")
+    *judging, dry_run = jobs["holdgate-validate"]["script"]
+    assert "PASS" in sh("\n".join(judging), "../validate").out
+    assert not Path("../validate/data/test.csv").exists()
+    assert "would spend 1 of the 1 look" in sh(dry_run, "../validate").out
+    assert "PASS" in sh("\n".join(jobs["holdgate-release"]["script"]), "../release").out
+    assert used() == [1]
 
 
 def test_row_numbers_that_a_command_writes_are_not_taken_for_ids():
@@ -179,3 +182,16 @@ def test_row_numbers_that_a_command_writes_are_not_taken_for_ids():
     assert (
         "3 predictions for 67 rows" in cli("predict", "validation", "--run", command + " | head -4 > {predictions}").err
     )
+
+
+def test_a_test_file_that_a_stage_once_read_is_a_caveat_until_it_is_replaced():
+    def caveats():
+        sh("dvc repro && git add . && git commit -qm Gates")
+        return sh("python release/preview.py").out
+
+    sh("dvc repro && git add . && git commit -qm Ours")
+    assert "this very test set was read by evaluate" in cli(*ADOPT).out
+    mend_evaluate()
+    assert "not guaranteed: dvc.lock shows" in caveats()
+    edit("raw.csv", ".50", "000001.50")
+    assert "It would have no caveat" in caveats()

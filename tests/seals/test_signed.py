@@ -108,6 +108,11 @@ def test_a_signed_verdict_names_its_seal(custodian):
     assert [custodian.run("verify", *flags, SEAL=pin).code for pin in (custodian.pin, "0" * 64)] == [0, 4]
 
 
+def test_an_empty_signing_key_is_said_to_sign_nothing(custodian):
+    custodian.seal()
+    assert "this verdict is not signed" in custodian.release(0, SIGNING_KEY="").out
+
+
 def test_the_key_can_be_given_on_one_line(custodian):
     assert signed_release(custodian, 1, SIGNING_KEY=custodian.signing["SIGNING_KEY"].splitlines()[1]).code == 0
     assert verify(custodian).code == 0

@@ -105,7 +105,7 @@ def open_labels(context: typer.Context, reason: o.Reason, params: o.ParamsFile =
 @app.command()
 def revoke(
     context: typer.Context,
-    model: Annotated[str, o.argument("MODEL", "The model's file or folder, or the start of its hash.")],
+    model: Annotated[str, o.argument("MODEL", "The model's file or folder, its release's name, or its hash.")],
     reason: o.Reason,
     params: o.ParamsFile = None,
 ) -> None:

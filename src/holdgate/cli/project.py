@@ -70,7 +70,7 @@ def split(
     prepared: Annotated[Path | None, o.option("--prepared", "DIR", "Read the data as `prepare` left it here.")] = None,
     params: o.ParamsFile = None,
 ) -> None:
-    """Write train, validation and the sealed test set, with a manifest."""
+    """Write train, validation and the held-out test set, with a manifest."""
     from holdgate.config.loading import PARAMS_FILE, load_params
     from holdgate.reports.audit import split_sheet
     from holdgate.workflow import split as splitting

@@ -37,7 +37,7 @@ def check(
     exit_zero: o.ExitZero = False,
     **inputs: Any,
 ) -> int:
-    """Judge predictions on any data but the sealed test set."""
+    """Judge predictions on any data but the test set."""
     from holdgate.rows.reading import Reader
     from holdgate.workflow.check import Extras, check_submission
     from holdgate.workflow.submission import submit
@@ -119,8 +119,9 @@ def gate(
     from holdgate.workflow import gate as gating
     from holdgate.workflow.project import project_params
 
-    outcome = gating.gate(report, project_params(params), model)
-    step = printable(gating.next_step(outcome, report, model))
+    stated = project_params(params)
+    outcome = gating.gate(report, stated, model)
+    step = printable(gating.next_step(outcome, report, model, stated))
     show(verdict_alone(outcome).append(step and f"\n{step}"))
     return outcome.exit_code
 
@@ -209,5 +210,6 @@ def _finish(result: "Result", out: Path | None, *, as_json: bool, brief: bool, e
         show(result.to_json())
     else:
         where = printable(f"Report: {out / 'report.html'}") if out else ""
+        where += printable(f" Signed: {out / 'verdict.dsse.json'}") if out and result.attestation else ""
         show(brief_sheet(result, where) if brief else sheet(result).append(where and f"\n\n{where}"))
     return 0 if exit_zero else result.exit_code

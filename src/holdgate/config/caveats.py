@@ -6,7 +6,9 @@ from typing import Literal, get_args
 from pydantic import BaseModel
 
 # These mean that the rows may have been seen before, so that the look is not guaranteed.
-SeenCode = Literal["not_first_look", "rows_seen_before", "other_project", "not_held_out", "outside_split"]
+SeenCode = Literal[
+    "not_first_look", "rows_seen_before", "other_project", "not_held_out", "outside_split", "read_by_stage"
+]
 OtherCode = Literal[
     "no_validation",
     "unknown_protocol",
@@ -18,6 +20,7 @@ OtherCode = Literal[
     "skipped_gate",
     "undeclared_classes",
     "own_subgroups",
+    "own_baseline",
     "tied_by_replay",
     "other_verdict",
     "unpinned",

@@ -216,6 +216,7 @@ class Outcome(Scores):
     rules: dict[str, Any]
     protocol: StoredProtocol | None = None
     imprint: str | None = None
+    group_imprint: str | None = None
     commit: str | None = None
     version: str = __version__
 

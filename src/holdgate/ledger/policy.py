@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from holdgate.config.caveats import Caveat, caveat
 from holdgate.config.protocol import Protocol, loosenings
 from holdgate.errors import Refusal
-from holdgate.files.seal import parse_seal
+from holdgate.files.seal import parse_seal, pin_of
 from holdgate.ledger.accounts import Account, History, Standing
 from holdgate.ledger.events import Candidate, Look
 from holdgate.phrases import listed, quoted, share
@@ -156,13 +156,18 @@ def _no_budget(history: History, attempt: Attempt, standing: Standing, cost: int
             "It needs 2 looks, since its baseline, lower guesses and gated scores included, is neither that of the "
             "first look nor a candidate released on these rows. With one of those as the baseline it needs 1."
         )
-    if not history.account_of(attempt.test_set):
+    is_resealed = latest.seal is not None and standing.known == 1 and not history.account_of(attempt.test_set)
+    if is_resealed:
+        lines.append("These rows were sealed before, and sealing them again earns no looks.")
+    elif not history.account_of(attempt.test_set):
         lines.append(
             f"The test set has changed, but {share(standing.known)} of its rows were known at an earlier look, so it "
             "shares that budget."
         )
     if latest.seal:
-        lines.append("Its budget is set by its seal, and a grant or a waiver needs the custodian's key.")
+        lines.append(
+            "Its budget is set by the seal of its first look, and a grant or a waiver needs the custodian's key."
+        )
     elif stated_budget > account.budget:
         lines.append("The budget was fixed by the first look; ledger.budget in params.yaml does not raise it.")
     which = f" --test-set {account.fingerprint[:8]}" if len(history.accounts) > 1 else ""
@@ -171,7 +176,11 @@ def _no_budget(history: History, attempt: Attempt, standing: Standing, cost: int
         "- Keep tuning on validation, and bring a test set of which at least half is new. It has its own budget.",
         f'- Allow more, on the record: holdgate ledger grant {cost - account.left}{which} --reason "..."',
     ]
-    if account.looks and (result := history.result_of(last := account.looks[-1])):
+    if is_resealed and latest.seal:
+        lines.insert(
+            1, f"- Put back the sealed folder {pin_of(latest.seal)[:12]} and its pin. Its verdicts replay for free."
+        )
+    elif account.looks and (result := history.result_of(last := account.looks[-1])):
         waive = "" if history.is_released(last) else f" despite its {result.verdict}: {_WAIVE.strip('`')}"
         lines.append(f"- Ship the candidate that had the last look{waive}")
     return "\n".join(lines)

@@ -45,7 +45,7 @@ def caveats_of(history: History, look: Look, model: str | None) -> list[Caveat]:
         found += [one for tie in ties for one in tie.caveats if one not in found]
     found += other_verdicts(history, look, model)
     if waiver := history.waiver_of(look):
-        found.append(caveat("waived", f"It did not pass, and ships under a waiver by {waiver.author}."))
+        found.append(caveat("waived", f"It did not pass, and was waived by {waiver.author}."))
     return found
 
 

@@ -131,6 +131,9 @@ class Dossier:
     def _data(self) -> Grid:
         facts = {f"data.{key}": flow(value) for key, value in self.evidence.data.items()} if self.evidence else {}
         facts["split"] = flow(self.evidence.split) if self.evidence and self.evidence.split else self._unsplit
+        if self.evidence:
+            facts |= {f"{split} period": " to ".join(ends) for split, ends in self.evidence.periods.items()}
+            facts["left out"] = " ".join(self.evidence.left_out)
         for split, outcome in (("validation", self.validation), ("test", self.outcome)):
             for role, file in outcome.inputs.items() if outcome is not None else ():
                 facts[f"{split} {role}"] = f"{file.name}, {file.rows:,} rows, SHA-256 {file.sha256 or 'unknown'}"

@@ -9,7 +9,13 @@ from holdgate.errors import InputError
 from holdgate.gates.outcome import Outcome, Part
 from holdgate.splits.manifest import Manifest
 
-_BULK: dict[str, object] = {"confusion": [], "curves": None, "imprint": None, "weak_slices": None}
+_BULK: dict[str, object] = {
+    "confusion": [],
+    "curves": None,
+    "imprint": None,
+    "group_imprint": None,
+    "weak_slices": None,
+}
 
 
 class SplitFacts(Part):
@@ -28,6 +34,9 @@ class Evidence(Part):
     splits: dict[str, SplitFacts] = Field(default_factory=dict)
     # For each pair of splits, its two names and what the audit counted.
     audit: list[dict[str, Any]] = Field(default_factory=list)
+    # The first and last time of each split, and which rows `split` left out.
+    periods: dict[str, tuple[str, str]] = Field(default_factory=dict)
+    left_out: list[str] = Field(default_factory=list)
 
 
 def gather_evidence(params: Params, validation: Outcome | None, manifest: Manifest | None) -> Evidence:
@@ -45,6 +54,8 @@ def gather_evidence(params: Params, validation: Outcome | None, manifest: Manife
             name: SplitFacts(rows=split.rows, sha256=split.sha256, classes=manifest.audit.classes.get(name, {}))
             for name, split in manifest.splits.items()
         },
+        "periods": manifest.audit.periods,
+        "left_out": manifest.audit.notes,
         # The examples are lists, and are parts of rows.
         "audit": [{key: value for key, value in pair if not isinstance(value, list)} for pair in manifest.audit.pairs],
     }

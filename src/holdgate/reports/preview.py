@@ -5,7 +5,7 @@ from rich.text import Text
 from holdgate.config.caveats import Caveat
 from holdgate.gates.outcome import Part
 from holdgate.phrases import counted
-from holdgate.reports.terminal import caveat_lines, joined
+from holdgate.reports.terminal import caveat_lines, joined, warning_lines
 
 
 class Preview(Part):
@@ -17,6 +17,7 @@ class Preview(Part):
     replay: str | None
     guaranteed: bool
     caveats: list[Caveat]
+    warnings: list[str]
     # What a dry run cannot know.
     unchecked: list[str]
 
@@ -34,4 +35,14 @@ def preview_sheet(preview: Preview) -> Text:
             Text("One is for its baseline, which is not that of the first look, nor was released on these rows.")
         )
     caveats = caveat_lines(preview.caveats) or [Text("It would have no caveat.")]
-    return joined([[*lines, *caveats, *map(Text, preview.unchecked), Text("Nothing was scored or recorded.")]])
+    return joined(
+        [
+            [
+                *lines,
+                *caveats,
+                *warning_lines(preview.warnings),
+                *map(Text, preview.unchecked),
+                Text("Nothing was scored or recorded."),
+            ]
+        ]
+    )

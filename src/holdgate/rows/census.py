@@ -14,10 +14,11 @@ from holdgate.errors import InputError
 from holdgate.files.cells import as_integer_ids
 from holdgate.phrases import quoted
 from holdgate.rows.codes import EMPTY, Batch, coded_columns
-from holdgate.rows.schema import ID, SLICE_PREFIX, TRUTH, WEIGHT
+from holdgate.rows.schema import GROUP, ID, SLICE_PREFIX, TRUTH, WEIGHT
 
 MAX_SLICE_VALUES = 10_000
 OPENING_ROWS = 100_000
+IMPRINT_SIZE = 256
 
 
 @dataclass(frozen=True)
@@ -44,6 +45,8 @@ class Census:
     sighted: list[Batch] = field(default_factory=list)
     opening: list[Batch] = field(default_factory=list)
     order: list[Batch] = field(default_factory=list)
+    # The smallest hashes of its groups, in order.
+    groups: list[int] = field(default_factory=list)
 
     @staticmethod
     def of(batch: Batch, lookout: Lookout, *, sound: bool) -> "Census":
@@ -55,6 +58,8 @@ class Census:
             census.values[column] = Counter(
                 dict(zip(map(names.__getitem__, met.tolist()), times[met].tolist(), strict=True))
             )
+        if GROUP in frame.columns:
+            census.groups = sorted(frame[GROUP].unique().bottom_k(IMPRINT_SIZE))
         if TRUTH in frame.columns:
             census.order = [Batch(frame.select(TRUTH), batch.names)]
         if TRUTH in frame.columns and ID in frame.columns:
@@ -70,6 +75,7 @@ class Census:
         self.sound &= later.sound
         self.has_weight |= later.has_weight
         self.sighted += later.sighted
+        self.groups = sorted({*self.groups, *later.groups})[:IMPRINT_SIZE]
         self.order = [*self.order, *later.order] if self.rows <= lookout.order_rows else []
         for column, values in later.values.items():
             self.values.setdefault(column, Counter()).update(values)

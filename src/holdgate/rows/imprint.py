@@ -1,4 +1,4 @@
-"""A few hashed ids with their labels, by which a release knows the validation rows again."""
+"""A few hashed ids with their labels, and hashed groups, by which a release knows the validation rows again."""
 
 import base64
 from dataclasses import replace
@@ -6,14 +6,13 @@ from dataclasses import replace
 import numpy as np
 import polars as pl
 
-from holdgate.rows.census import OPENING_ROWS, Census
+from holdgate.rows.census import IMPRINT_SIZE, OPENING_ROWS, Census
 from holdgate.rows.codes import Codebook
 from holdgate.rows.hashing import quick_hashes
 from holdgate.rows.matching import are_numbers
 from holdgate.rows.reading import Rows
 from holdgate.rows.schema import ID, TRUTH
 
-_SIZE = 256
 _ENTRY = np.dtype([("id", ">u8"), ("label", ">u8")])
 
 
@@ -24,7 +23,7 @@ def take_imprint(labels: Census) -> str | None:
     codebook = Codebook()
     first = pl.concat([codebook.adopt(batch) for batch in labels.opening], how="vertical_relaxed").head(OPENING_ROWS)
     hashes = quick_hashes(first[ID])
-    chosen = pl.Series(hashes).arg_sort().head(_SIZE)
+    chosen = pl.Series(hashes).arg_sort().head(IMPRINT_SIZE)
     entries = np.empty(len(chosen), _ENTRY)
     entries["id"], entries["label"] = hashes[chosen], quick_hashes(codebook.batch(first[chosen]).decoded()[TRUTH])
     return base64.b64encode(entries.tobytes()).decode()
@@ -45,3 +44,15 @@ def imprinted_share(imprint: str, rows: Rows) -> float:
     sizes = shared[TRUTH].unique_counts().to_numpy()
     luck = np.sum(sizes * np.log10(sizes / shared.height))
     return 0 if are_numbers(shared[ID]) and luck > -5 else shared.height / len(entries)
+
+
+def imprint_groups(groups: list[int]) -> str | None:
+    return base64.b64encode(np.array(groups, ">i8").tobytes()).decode() or None
+
+
+def share_of_groups(imprint: str, groups: list[int]) -> float:
+    """The share of these groups that were imprinted, as estimated in the range of hashes that both samples cover."""
+    earlier = np.frombuffer(base64.b64decode(imprint), ">i8").tolist()
+    end = min((sample[-1] for sample in (earlier, groups) if len(sample) == IMPRINT_SIZE), default=2**63)
+    covered = {group for group in groups if group <= end}
+    return len(covered.intersection(earlier)) / max(1, len(covered))

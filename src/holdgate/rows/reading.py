@@ -50,6 +50,8 @@ class Findings:
     # The classes that the labels or the candidate's predictions hold.
     met: frozenset[str]
     warnings: list[str]
+    # As a census has them, from whichever table holds the groups.
+    groups: list[int]
 
 
 @dataclass(frozen=True)
@@ -180,4 +182,5 @@ def _validate(layout: Layout, reader: Reader, scan: Scan) -> Findings:
     }
     classes = layout.classes or tuple(natural_order(set(true).union(*predicted.values())))
     warnings = [*layout.warnings, *class_warnings(layout, true, predicted["predictions"])]
-    return Findings(heights, labels, classes, frozenset(true).union(predicted["predictions"]), warnings)
+    groups = max((census.groups for census in scan.censuses), key=len)
+    return Findings(heights, labels, classes, frozenset(true).union(predicted["predictions"]), warnings, groups)

@@ -14,7 +14,6 @@ from holdgate.config.data import Data
 from holdgate.errors import InputError
 
 PULL_SCRIPT = "release/pull.py"
-PREVIEW_SCRIPT = "release/preview.py"
 REQUIREMENTS = "release/requirements.txt"
 WORKFLOWS = {"github": ".github/workflows/holdgate.yml", "gitlab": ".gitlab-ci.yml"}
 GITLAB_INCLUDED = ".gitlab/holdgate.yml"
@@ -76,10 +75,6 @@ def _quoted(text: str) -> str:
 def pull_script(project: Project) -> str:
     script = (_TEMPLATES / "pull.py").read_text(encoding="utf-8")
     return re.sub(r'"(metrics|predict|guard)"', lambda stage: f'"{project.data.stage(stage[1])}"', script)
-
-
-def preview_script() -> str:
-    return (_TEMPLATES / "preview.py").read_text(encoding="utf-8")
 
 
 def holdgate_source() -> str:

@@ -20,6 +20,7 @@ from holdgate.splits.places import ADOPTED
 from holdgate.starter import ci
 from holdgate.starter.adoption import Adoption, with_keys
 from holdgate.starter.attributes import attributes
+from holdgate.starter.files import PREVIEW_SCRIPT, project_files
 from holdgate.workflow.init import (
     as_seen_from,
     checked_columns,
@@ -30,6 +31,7 @@ from holdgate.workflow.init import (
     with_sealed_terms,
     write_new,
 )
+from holdgate.workflow.past_readers import read_before
 from holdgate.workflow.predict import require_placeholders
 
 _STAGES_FILE, _RELEASE_FILE = Path("dvc.yaml"), Path("release/dvc.yaml")
@@ -46,7 +48,8 @@ def adopt(stated: Params, model: Path, predict: str, service: str | None) -> lis
         adoption = _planned(stated, model, predict, stages)
         is_traced = any(stage.writes(model.resolve()) for stage in stages)
     edits = _edits(adoption)
-    wanted, notes, top = {_RELEASE_FILE: adoption.release()}, list[str](), top_of(Path())
+    wanted = {_RELEASE_FILE: adoption.release(), Path(PREVIEW_SCRIPT): project_files()[PREVIEW_SCRIPT]}
+    notes, top = list[str](), top_of(Path())
     if service:
         more, notes = ci_files(Path(), top, service, ci.Project(adoption.data, adoption.model, adoption.reports))
         wanted |= more
@@ -64,6 +67,8 @@ def adopt(stated: Params, model: Path, predict: str, service: str | None) -> lis
     said += [f"Added rules to {printable(os.path.relpath(path))}." for path in extended]
     if not is_traced:
         notes.append(f"Warning: no stage has {printable(model)} among its outs, so a release will have a caveat.")
+    if warning := read_before(here, adoption.data):
+        notes.append(f"Warning: {printable(warning)}")
     problems = [f"Problem: {printable(problem)}" for problem in graph_problems(here, load_params().data)]
     return [
         *(said or ["Nothing to add: this pipeline has its gates, in params.yaml."]),

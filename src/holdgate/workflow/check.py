@@ -1,4 +1,4 @@
-"""`holdgate check`: a verdict on any rows but the sealed test set."""
+"""`holdgate check`: a verdict on any rows but the test set."""
 
 from collections.abc import Callable, Iterator, Mapping
 from contextlib import suppress
@@ -17,7 +17,7 @@ from holdgate.files.seal import parse_seal
 from holdgate.files.table import TableLike
 from holdgate.phrases import listed, quoted
 from holdgate.reports.result import Result, clear_reports
-from holdgate.rows.imprint import take_imprint
+from holdgate.rows.imprint import imprint_groups, take_imprint
 from holdgate.rows.mistakes import BASELINE, Kept, for_people, worst
 from holdgate.rows.reading import Reader, stream_rows
 from holdgate.workflow.held_out import refusing_test_sets
@@ -57,7 +57,7 @@ def check(
 
     A table is a path, a polars or pandas frame, or an array. The other keywords are the command's input options,
     such as `top_k`, and the sections of params.yaml. They win over that file. With neither `params` nor `gates`,
-    ./params.yaml is used if it has gates. Bad input raises `InputError`, and the sealed test labels raise `Refusal`.
+    ./params.yaml is used if it has gates. Bad input raises `InputError`, and a project's test labels raise `Refusal`.
 
     >>> result = check(["cat", "cat", "dog"], labels=["cat", "dog", "dog"], gates={"recall": {"min": 0.8}})
     >>> result.verdict, result.classes["dog"].recall.value
@@ -108,7 +108,8 @@ def check_submission(submission: Submission, reader: Reader, extras: Extras) -> 
         # `split` has seen to this, unless its files came from DVC's cache or remote.
         submission.home.remember(submission.params)
     warnings = [*notices, *outcome.warnings]
-    result = Result.of(outcome, looks=looks, warnings=warnings, imprint=take_imprint(findings.labels))
+    imprints = {"imprint": take_imprint(findings.labels), "group_imprint": imprint_groups(findings.groups)}
+    result = Result.of(outcome, looks=looks, warnings=warnings, **imprints)
     if mistakes is not None:
         result = Result.of(result, misclassified=for_people(worst(mistakes).drop(BASELINE, strict=False)))
     if mistakes is not None and extras.kept == "all":

@@ -8,12 +8,14 @@ from pathlib import Path
 from holdgate.config.params import LedgerSettings, Params
 from holdgate.errors import InputError, Refusal
 from holdgate.files.digests import model_digest
+from holdgate.files.seal import seal_text_of
 from holdgate.gates.outcome import Outcome
 from holdgate.ledger.accounts import History
 from holdgate.ledger.branch import NO_REMOTE
 from holdgate.ledger.events import Look
 from holdgate.reports.stored import read_report
 from holdgate.splits.graph import graph_problems
+from holdgate.workflow.held_out import OPENED
 from holdgate.workflow.looks import looks_known_here, recorded_result, require_seal
 from holdgate.workflow.project import open_ledger, split_projects
 
@@ -27,6 +29,10 @@ def gate(path: Path, params: Params, model: Path | None) -> Outcome:
         raise Refusal(f"{path} is not about the model that is now in {model}. Run the stage that writes it again.")
     if report.split == "test":
         return _from_ledger(path, report, params)
+    if OPENED in report.warnings:
+        raise Refusal(f"{path} is a check of the opened test set, and no verdict to act on. Give a release's report.")
+    if report.model_sha256:
+        _known_history(params).refuse_revoked(report.model_sha256)
     if report.looks and (projects := [project for project in split_projects([path]) if project.manifest]):
         if problems := graph_problems(projects[0].root, params.data):
             raise Refusal(*problems)
@@ -35,7 +41,15 @@ def gate(path: Path, params: Params, model: Path | None) -> Outcome:
     return report
 
 
-def next_step(outcome: Outcome, report: Path, model: Path | None) -> str:
+def _known_history(params: Params) -> History:
+    """Validation needs no ledger, and never waits for the network."""
+    with suppress(Refusal):
+        ledger = open_ledger(params)
+        return ledger.history(ledger.branch.known_here())
+    return History([], "")
+
+
+def next_step(outcome: Outcome, report: Path, model: Path | None, params: Params) -> str:
     """For the end of a `dvc repro`. Anywhere else, the caller knows best."""
     if "DVC_STAGE" not in os.environ:
         return ""
@@ -45,7 +59,8 @@ def next_step(outcome: Outcome, report: Path, model: Path | None) -> str:
         verify = f"holdgate verify {shlex.quote(str(model or 'MODEL'))}"
         return f"Next: commit the lock files and reports that DVC wrote (git add --all), and deploy behind `{verify}`."
     is_spent = outcome.looks is not None and outcome.looks.used >= outcome.looks.budget
-    return "" if is_spent else "Next, once you are done tuning: dvc repro release/dvc.yaml"
+    step = "tag a commit, for CI to release with the key" if seal_text_of(params) else "dvc repro release/dvc.yaml"
+    return "" if is_spent else f"Next, once you are done tuning: {step}"
 
 
 def _from_ledger(path: Path, report: Outcome, params: Params) -> Outcome:

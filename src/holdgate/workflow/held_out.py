@@ -18,8 +18,11 @@ from holdgate.splits.leakage import near_copy_caveat
 from holdgate.splits.lineage import trace
 from holdgate.splits.recognition import lookout_for, recognise
 from holdgate.workflow.looks import is_open
+from holdgate.workflow.past_readers import read_before
 from holdgate.workflow.project import SplitProject
 from holdgate.workflow.submission import Submission
+
+OPENED = "These rows are the opened test set, so this is no verdict for a release."
 
 
 def refusing_test_sets(reader: Reader, submission: Submission, notice: Callable[[str], None]) -> Reader:
@@ -31,9 +34,9 @@ def refusing_test_sets(reader: Reader, submission: Submission, notice: Callable[
 
     def refuse(table: Table, project: SplitProject, sign: str) -> None:
         if is_open(project):
-            return notice("These rows are the opened test set, so this is no verdict for a release.")
+            return notice(OPENED)
         raise Refusal(
-            f"{table.name} holds the sealed test labels of the project in {project.root} ({sign}), and `check` "
+            f"{table.name} holds the test labels of the project in {project.root} ({sign}), and this "
             "records no look. Tune on the validation split, and score the test set with `holdgate release` "
             "(`dvc repro release/dvc.yaml`)."
         )
@@ -106,6 +109,8 @@ def pipeline_caveats(submission: Submission, owner: SplitProject | None, validat
     if lineage.unknown:
         gaps = listed(lineage.unknown, 3, width=200)
         yield caveat("untraced", f"dvc.lock cannot show which split the model was trained and validated on: {gaps}.")
+    if text := read_before(owner.root, params.data):
+        yield caveat("read_by_stage", f"This look is not guaranteed: {text}")
     if owner.manifest and (text := near_copy_caveat(owner.manifest.audit, params)):
         yield caveat("near_duplicates", text)
     if given := owner.count_given(params):

@@ -8,12 +8,14 @@ from collections.abc import Mapping
 from dataclasses import replace
 from pathlib import Path
 
+from holdgate.columns.class_names import is_several
 from holdgate.config.data import Data
 from holdgate.config.documents import read_document
 from holdgate.config.loading import PARAMS_FILE, load_params
 from holdgate.config.params import Params
 from holdgate.config.sections import has_gates
 from holdgate.errors import InputError
+from holdgate.files.cells import as_labels
 from holdgate.files.folders import list_files
 from holdgate.files.image_folders import is_image_folder, open_data, split_folders
 from holdgate.files.options import read_options
@@ -72,7 +74,7 @@ def start(folder: Path, own: Params | None, service: str | None) -> list[str]:
     for path, rules in attributes(folder, top, params.data.files().values()).items():
         extend(path, rules)
     if own:
-        notes += _track_images(folder, own)
+        notes += [*_track_images(folder, own), *_multilabel_hint(own, params.data.label)]
     if service and params.ledger.remote == NO_REMOTE:
         notes.append("CI needs a shared ledger: set `ledger.remote: origin` in params.yaml.")
     kept = f", and kept {len(wanted) - len(new)} that were there" if len(new) < len(wanted) else ""
@@ -151,6 +153,19 @@ def _data_section(own: Params, folder: Path) -> Data:
         own.model_copy(update={"data": own.data.model_copy(update={k: str(f) for k, f in files.items()})})
     )
     return data.model_copy(update={key: as_seen_from(folder, file) for key, file in files.items()})
+
+
+def _multilabel_hint(own: Params, label: str | None) -> list[str]:
+    if own.multilabel or not own.data.path or is_image_folder(Path(own.data.path)):
+        return []
+    table = open_data(own.data.path, read_options(own))
+    names = set(as_labels(table.head[table.require(label or "", "--label")]).drop_nulls())
+    if several := sorted(name for name in names if is_several(name, names)):
+        return [
+            f"Warning: {printable(listed(several, 3))} will each count as one class. If a row has several labels, set "
+            "`multilabel: true` under `holdgate:` in params.yaml, as --multilabel does."
+        ]
+    return []
 
 
 def _track_images(folder: Path, own: Params) -> list[str]:
@@ -233,7 +248,6 @@ def ci_files(folder: Path, top: Path, service: str, project: ci.Project) -> tupl
         path: text,
         folder / ci.REQUIREMENTS: ci.requirements(project),
         folder / ci.PULL_SCRIPT: ci.pull_script(project),
-        folder / ci.PREVIEW_SCRIPT: ci.preview_script(),
     }, notes
 
 

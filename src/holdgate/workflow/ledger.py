@@ -16,7 +16,7 @@ from holdgate.ledger.branch import Addition, Snapshot
 from holdgate.ledger.events import Grant, Look, Opening, Restoration, Revocation, Sighting, Waiver
 from holdgate.ledger.overlap import find_account
 from holdgate.ledger.verdicts import standing_look
-from holdgate.phrases import listed
+from holdgate.phrases import listed, quoted
 from holdgate.rows.fingerprints import read_labelled
 from holdgate.workflow.attesting import verdict_signer
 from holdgate.workflow.held_out import find_owner
@@ -89,15 +89,17 @@ def open_labels(ledger: Ledger, params: Params, reason: str) -> tuple[History, s
 
 
 def revoke(ledger: Ledger, model: str, reason: str) -> History:
-    """Withdraw a model, named by its path or, where the file is gone, by the start of its hash."""
-    digest = model.lower() if re.fullmatch("[0-9a-fA-F]{8,64}", model) and not Path(model).exists() else None
-    digest = digest or model_digest(Path(model))
+    """Withdraw a model, named by its path or, where the file is gone, by its release's name or its hash."""
+    is_hash = re.fullmatch("[0-9a-fA-F]{8,64}", model) is not None
+    digest = model_digest(Path(model)) if Path(model).exists() else model.lower() if is_hash else None
 
     def decide(snapshot: Snapshot) -> Addition:
         history = ledger.history(snapshot)
-        known = {one for look in history.of_kind(Look) for one in history.models_of(look) if one}
-        if len(matches := [one for one in known if one.startswith(digest)]) != 1:
-            raise InputError(f"The ledger has no one model {digest[:12]}. `holdgate ledger` lists the models.")
+        looks = [look for look in history.of_kind(Look) if digest or model in history.names_of(look)]
+        known = {one for look in looks for one in history.models_of(look) if one}
+        if len(matches := [one for one in known if one.startswith(digest or "")]) != 1:
+            wanted = digest[:12] if digest else f"named {quoted(model)}, and there is no such file"
+            raise InputError(f"The ledger has no one model {wanted}. `holdgate ledger` lists the models.")
         if history.revocation_of(matches[0]):
             return Addition()
         return Addition([ledger.event(Revocation, format=2, model=matches[0], reason=_stated(reason))])

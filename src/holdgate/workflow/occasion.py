@@ -20,7 +20,8 @@ class Occasion:
 
 
 def find_occasion(name: str | None) -> Occasion:
-    """Without a name, that of the tag which GitHub, GitLab or Jenkins is building."""
+    """Without a name, HOLDGATE_NAME, or else that of the tag which GitHub, GitLab or Jenkins is building."""
+    name = os.environ.get("HOLDGATE_NAME") or None if name is None else name
     if name is not None and not 0 < len(name.strip()) <= _LONGEST_NAME:
         raise InputError(f"--name must have from 1 to {_LONGEST_NAME} characters, such as v1.2.")
     stated, is_typed = os.environ, name is not None

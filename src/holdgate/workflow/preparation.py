@@ -72,6 +72,7 @@ class Prepared:
             yield from self.sealed.caveats()
         if self.validated:
             yield from validation.validation_caveats(self.validated, submission, self.rows)
+        yield from validation.baseline_caveats(self.validated, submission, self.attempt)
         yield from held_out.pipeline_caveats(submission, self.owner, self.report)
         ours = submission.layout.sources[0]
         if own := [name for name in submission.params.gated_columns() if name in {*ours.slices, *ours.segments}]:

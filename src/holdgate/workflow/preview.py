@@ -1,5 +1,6 @@
 """`holdgate release --dry-run`: every step before the look, and none after."""
 
+from holdgate.config import secrets
 from holdgate.config.caveats import is_guaranteed
 from holdgate.config.secrets import IDENTITY, secret
 from holdgate.gates.caveats import protocol_caveats
@@ -18,8 +19,6 @@ def preview(prepared: Prepared) -> Preview:
         unchecked.append(f"The key was not tried, since {IDENTITY} is not set.")
     else:
         prepared.unlocked(verdict_signer())
-    if attempt.protocol.gated_columns():
-        unchecked.append("A gated slice that lacks a class would add a caveat.")
     snapshot = prepared.ledger.branch.read()
     history, decision = prepared.ledger.history(snapshot), prepared.decide(snapshot)
     if isinstance(decision, policy.NewLook):
@@ -28,6 +27,12 @@ def preview(prepared: Prepared) -> Preview:
     else:
         cost, replay, account = 0, decision.look.id, history.accounts[decision.look.account]
         caveats = caveats_of(history, decision.look, attempt.model) + (prepared.caveats if decision.ties_model else [])
+    if prepared.sealed and not secret(IDENTITY) and secrets.pins() is None:
+        # Whatever has the key has the pin too.
+        caveats = [one for one in caveats if one.code != "unpinned" or not cost]
+        unchecked.append(f"Nor was the seal's pin. A release without {secrets.PIN} would have a caveat.")
+    if attempt.protocol.gated_columns():
+        unchecked.append("A gated slice that lacks a class would add a caveat.")
     evidence = attempt.protocol.evidence
     needs_bounds = bool(evidence.confidence) and "test" in evidence.splits
     caveats += protocol_caveats(attempt.protocol, gated_metrics(attempt.protocol), needs_bounds=needs_bounds)
@@ -37,5 +42,6 @@ def preview(prepared: Prepared) -> Preview:
         replay=replay,
         guaranteed=is_guaranteed(caveats),
         caveats=list(dict.fromkeys(caveats)),
+        warnings=list(prepared.submission.warnings()),
         unchecked=unchecked,
     )

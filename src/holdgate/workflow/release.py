@@ -1,9 +1,11 @@
 """`holdgate release`: the one way to a score on the test set."""
 
+import os
 from collections.abc import Callable
 from functools import cache, partial
 from pathlib import Path
 
+from holdgate.config.secrets import SIGNING_KEY
 from holdgate.errors import Refusal
 from holdgate.gates.outcome import Outcome
 from holdgate.gates.rules import fits_format_1
@@ -11,7 +13,7 @@ from holdgate.ledger import policy
 from holdgate.ledger.accounts import History
 from holdgate.ledger.branch import Addition, Snapshot, stored_file, stored_name
 from holdgate.ledger.events import Look, Replay, Scored
-from holdgate.phrases import quoted
+from holdgate.phrases import printable, quoted
 from holdgate.reports.evidence import gather_evidence
 from holdgate.reports.result import Result
 from holdgate.reports.stored import report_json
@@ -38,6 +40,8 @@ def release(prepared: Prepared, occasion: Occasion, confirm: Confirm | None) -> 
     if signer:
         model = Path(prepared.submission.params.model or "")
         result = attest(result, look, ledger.history(snapshot), signer, model, score, lambda: prepared.caveats)
+    elif SIGNING_KEY in os.environ and not result.exit_code:
+        notes.append(f"{SIGNING_KEY} is empty, so this verdict is not signed. Set it, and release again for free.")
     return Result.of(result, warnings=[*result.warnings, *notes])
 
 
@@ -49,7 +53,8 @@ def _record_look(prepared: Prepared, occasion: Occasion, confirm: Confirm | None
     decision = prepared.decide(snapshot)
     if _addition(prepared, occasion, decision).events:
         if confirm and isinstance(decision, policy.NewLook):
-            confirm(f"This spends {decision.cost} of the {decision.account.left} left of the test set's looks.")
+            cost = f"This spends {decision.cost} of the {decision.account.left} left of the test set's looks."
+            confirm(" ".join([*map(printable, prepared.submission.warnings()), cost]))
         snapshot = branch.append(lambda latest: _addition(prepared, occasion, prepared.decide(latest)))
     look = policy.earlier_look(prepared.ledger.history(snapshot), prepared.attempt)
     assert look is not None

@@ -172,7 +172,7 @@ def open_sealed(labels: str | Path) -> SealedSet | None:
         what = f"the seal {pin_of(found.text)[:12]}" if found else "no sealed test set"
         raise Refusal(
             f"{secrets.PIN} pins the seal {listed([pin[:12] for pin in pins])}, but {labels} is {what}. No look was "
-            "spent. Use the folder that the custodian sealed."
+            "spent. Ask the custodian which is right, and correct the folder or the pin."
         )
     return found
 

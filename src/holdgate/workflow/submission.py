@@ -95,7 +95,7 @@ class Submission:
             )
             for source, rows in zip(self.layout.sources, findings.heights, strict=True)
         }
-        warnings = [*self.params.warnings, *self._age_warnings(), *outcome.warnings, *findings.warnings]
+        warnings = [*self.warnings(), *outcome.warnings, *findings.warnings]
         provenance = {
             "inputs": inputs,
             "model_sha256": self.model,
@@ -104,7 +104,9 @@ class Submission:
         }
         return outcome.model_copy(update=provenance)
 
-    def _age_warnings(self) -> Iterator[str]:
+    def warnings(self) -> Iterator[str]:
+        """Those that need no row."""
+        yield from self.params.warnings
         table = self.layout.sources[0].table
         # DVC restores files from its cache in any order, and dvc.lock tells the release more than times can.
         if self.params.model and table.files and "DVC_STAGE" not in os.environ:
@@ -127,7 +129,10 @@ def submit(
         require_verdict(params, has_baseline=baseline is not None)
 
     if isinstance(labels, str | os.PathLike) and is_sealed(Path(labels)):
-        raise Refusal(f"{labels} is sealed, and only `holdgate release` scores it, since that records the look.")
+        raise Refusal(
+            f"{labels} is sealed, and only `holdgate release` scores it, since that records the look. After `holdgate "
+            "ledger open`, the key's holder can decrypt its labels.age with `age`, and check against that."
+        )
 
     options = read_options(params)
     if params.multilabel:

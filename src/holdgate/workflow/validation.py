@@ -6,19 +6,21 @@ from pathlib import Path
 from holdgate.config.caveats import Caveat, caveat
 from holdgate.config.inputs import NO_BASELINE, Decisive
 from holdgate.config.params import Params
-from holdgate.config.protocol import Protocol
+from holdgate.config.protocol import Protocol, loosenings
 from holdgate.config.rules import Rules
 from holdgate.config.thresholds import rule_of, shown_threshold
 from holdgate.errors import Refusal
 from holdgate.gates.outcome import Outcome
-from holdgate.phrases import share
+from holdgate.ledger.policy import Attempt
+from holdgate.phrases import listed, quoted, share
 from holdgate.reports.stored import read_report
 from holdgate.rows.census import OPENING_ROWS
-from holdgate.rows.imprint import imprinted_share
+from holdgate.rows.imprint import imprinted_share, share_of_groups
 from holdgate.rows.reading import Rows
 from holdgate.workflow.project import SplitProject
 from holdgate.workflow.submission import Submission
 
+_COLUMN_FLAGS = {"prediction": "--pred", "scores": "--scores", "truth": "--truth"}
 _AGAIN = "No look was spent. Run `dvc repro`, or `holdgate check --model ... --out ...`, until validation passes."
 
 
@@ -61,15 +63,60 @@ def require_passed(report: Outcome, path: Path, submission: Submission) -> None:
         "is a report on the test set": report.split != "validation",
         f"has the verdict {report.verdict or 'none'}, not PASS": not report.passed,
         "is for another model, or only one of the two was given --model": report.model_sha256 != submission.model,
-        "was judged under other gates": report.gates_sha256 != submission.protocol.digest(),
     }
     if found := [fault for fault, applies in faults.items() if applies]:
         raise Refusal(f"Validation has not passed: {path} {', and '.join(found)}. {_AGAIN}")
+    if report.gates_sha256 != submission.protocol.digest():
+        easier = loosenings(_protocol_of(report, submission.protocol), submission.protocol)
+        since = f" Since then, {listed(easier, 3, width=200)}." if easier else ""
+        raise Refusal(
+            f"Validation has not passed under these gates: {path} was judged under other gates.{since} {_AGAIN}"
+        )
     if differences := _protocol_of(report, submission.protocol).differences(submission.protocol):
         raise Refusal(
             f"What decides the verdict is fixed before the look, and {path} was judged with "
             f"{' and '.join(differences)}. No look was spent. Release with what validation had."
         )
+    if changes := list(_other_columns(report, submission)):
+        raise Refusal(
+            f"What decides the verdict is fixed before the look, and {path} was judged with {' and '.join(changes)}. "
+            "No look was spent. Name the columns that validation had."
+        )
+
+
+def _other_columns(report: Outcome, submission: Submission) -> Iterator[str]:
+    """Two files may name a column differently, so only one that is here and is passed over counts."""
+    for source in (source for source in submission.layout.sources if source.role in report.inputs):
+        earlier, now = report.inputs[source.role].columns, source.parts()
+        for part, flag in _COLUMN_FLAGS.items():
+            # Scores that no gate reads are left out of a release.
+            if part in earlier and (part in now or part == "prediction"):
+                passed_over = (column for column in source.free if f"{earlier[part]}, ".startswith(f"{column}, "))
+                if column := next(passed_over, None):
+                    yield f"{flag} {quoted(column)}, not {quoted(now.get(part) or now['scores'])}"
+
+
+def baseline_caveats(report: Outcome | None, submission: Submission, attempt: Attempt) -> Iterator[Caveat]:
+    """Against itself, a model never drops."""
+    theirs = attempt.baseline
+    if theirs is None or "max_drop" not in attempt.protocol.kinds_of_limit():
+        return
+    ours = attempt.candidate
+    is_ranked_alike = theirs.ranking in (None, attempt.shown)
+    if theirs.predictions != ours.predictions or not is_ranked_alike or theirs.scores not in (None, ours.scores):
+        return
+    files = {source.role: [file.resolve() for file in source.table.files] for source in submission.layout.sources}
+    earlier = {file.sha256 for role, file in report.inputs.items() if role != "labels"} if report else set()
+    if files["baseline"] == files["predictions"] and len(earlier) > 1:
+        raise Refusal(
+            "The baseline is the candidate's own file, which it was not on validation. No look was spent. Give "
+            "--baseline the earlier model's predictions for the test set."
+        )
+    yield caveat(
+        "own_baseline",
+        "The baseline predicts exactly what the candidate does, so it may be the candidate itself, against which "
+        "max_drop shows nothing.",
+    )
 
 
 def require_present_split(report: Outcome, path: Path, owner: SplitProject) -> None:
@@ -98,6 +145,12 @@ def validation_caveats(report: Outcome, submission: Submission, rows: Rows) -> I
     # Two splits of sorted labels without ids can be the same bytes, but hardly their predictions too.
     elif submission.digests == {role: file.sha256 for role, file in report.inputs.items()}:
         yield caveat("not_held_out", "Validation was judged on these very files, so this test set was not held out.")
+    elif report.group_imprint and (shared := share_of_groups(report.group_imprint, rows.findings.groups)):
+        yield caveat(
+            "not_held_out",
+            f"This look is not guaranteed: about {share(shared)} of the test set's groups ({submission.params.group}) "
+            "were in the validation set too. Keep each group in one split, under a name that no other has.",
+        )
     if report.protocol is None:
         yield caveat(
             "unknown_protocol",
