@@ -61,9 +61,9 @@ class Census:
         if GROUP in frame.columns:
             census.groups = sorted(frame[GROUP].unique().bottom_k(IMPRINT_SIZE))
         if TRUTH in frame.columns:
-            census.order = [Batch(frame.select(TRUTH), batch.names)]
+            census.order = [Batch(frame[[TRUTH]], batch.names)]
         if TRUTH in frame.columns and ID in frame.columns:
-            pairs = frame.select(ID, TRUTH)
+            pairs = frame[[ID, TRUTH]]
             census.opening = [Batch(pairs.head(OPENING_ROWS), batch.names)]
             if len(lookout.ids):
                 census.sighted = [Batch(pairs.filter(pairs[ID].is_in(lookout.ids.implode())), batch.names)]

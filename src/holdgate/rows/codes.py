@@ -2,7 +2,7 @@
 
 import threading
 from collections import defaultdict
-from collections.abc import Mapping, Sequence
+from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass
 
 import numpy as np
@@ -49,7 +49,15 @@ class Codebook:
 
     def encode(self, rows: pl.DataFrame, start: int = 0) -> Batch:
         codes = {name: self._vocabulary(name).encode(rows[name]) for name in coded_columns(rows)}
-        return self.batch(rows.with_columns(pl.Series(name, column) for name, column in codes.items()), start)
+        return self.batch(pl.DataFrame(rows.to_dict() | codes), start)
+
+    def with_known_classes(self, cells: pl.DataFrame, columns: Collection[str | None]) -> pl.DataFrame:
+        """A head start for `encode`: text from Parquet is cast ten times faster in its frame than once taken out."""
+        texts = [name for name, dtype in cells.schema.items() if name in columns and dtype == pl.String]
+        if not texts:
+            return cells
+        cast = cells.cast(dict.fromkeys(texts, self._vocabularies[_CLASSES].spellings), strict=False)
+        return cells if any(cast[name].has_nulls() for name in texts) else cast
 
     def adopt(self, batch: Batch) -> pl.DataFrame:
         """The rows of a batch that another codebook encoded, in this one's codes."""
@@ -88,6 +96,10 @@ class _Vocabulary:
         self._spellings: tuple[pl.Enum, Codes] = pl.Enum([EMPTY]), np.zeros(1, np.uint8)
         self._lock = threading.RLock()
 
+    @property
+    def spellings(self) -> pl.Enum:
+        return self._spellings[0]
+
     def encode(self, values: pl.Series) -> Codes:
         if values.dtype.is_integer() and len(values) and not values.has_nulls():
             numbers = values.to_numpy()
@@ -95,7 +107,7 @@ class _Vocabulary:
                 return self._encode_indices(numbers.astype(np.intp, copy=False))
         if isinstance(values.dtype, pl.Enum) and len(values.dtype.categories) == 2 and not values.has_nulls():
             return self.encode(values.dtype.categories).take(values.to_physical().to_numpy())
-        text = as_text(values)
+        text = values if values.dtype == self.spellings else as_text(values)
         while True:
             spellings, codes = self._spellings
             places = text.cast(spellings, strict=False)

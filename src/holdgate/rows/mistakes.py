@@ -51,7 +51,8 @@ def find_mistakes(batch: Batch, kept: Kept) -> BatchMistakes:
     # Without scores, one mistake is as good as another.
     wrong = wrong if CONFIDENCE in frame.columns or kept == "all" else wrong[:MAX_MISTAKES]
     shown = [ID, TRUTH, _PREDICTED, CONFIDENCE, *([BASELINE] if kept == "all" else []), *slice_columns(frame)]
-    rows = frame[[name for name in shown if name in frame.columns]][wrong]
+    # Picking rows first joins a column's pieces, so those after the last mistake are cut off.
+    rows = frame[[name for name in shown if name in frame.columns]].head(int(wrong.max(initial=0)) + 1)[wrong]
     if ID not in rows.columns:
         rows = rows.insert_column(0, pl.Series(ROW, wrong + batch.start + 1, pl.UInt32))
         rows = rows.with_columns(pl.Series(PLACE, wrong, pl.Int64))

@@ -15,7 +15,7 @@ from holdgate.rows import matching
 from holdgate.rows.census import Census, Lookout
 from holdgate.rows.codes import Batch, Codebook
 from holdgate.rows.hashing import quick_hashes
-from holdgate.rows.schema import GROUP, ID, fault_columns, narrowed, source_batches
+from holdgate.rows.schema import GROUP, ID, class_columns, fault_columns, narrowed, source_batches
 from holdgate.rows.spilling import BUCKETS, Store
 
 _THREADS = min(4, os.cpu_count() or 1)
@@ -131,11 +131,11 @@ def map_in_threads(step: Callable[[S], T], items: Iterable[S]) -> Iterator[T]:
 
 
 def _encode(layout: Layout, source: Source, codebook: Codebook, start: int, cells: pl.DataFrame) -> tuple[Batch, bool]:
-    rows = narrowed(layout, source, cells)
+    rows = narrowed(layout, source, codebook.with_known_classes(cells, class_columns(source)))
     gaps = [name for name in (ID, GROUP) if name in rows.columns and rows[name].has_nulls()]
     if layout.integer_ids and ID in gaps:
         raise NotIntegers
-    batch = codebook.encode(rows.drop(faults := fault_columns(rows)), start)
+    batch = codebook.encode(rows.drop(faults) if (faults := fault_columns(rows)) else rows, start)
     if GROUP in rows.columns:
         batch = replace(batch, frame=batch.frame.with_columns(pl.Series(GROUP, quick_hashes(rows[GROUP]).view("i8"))))
     return batch, not gaps and not faults

@@ -39,6 +39,15 @@ def source_batches(source: Source, part: Path | pl.DataFrame, extra: tuple[str, 
     return source.table.part_batches(part, list(dict.fromkeys([*source.columns, *extra])), frozenset(scores))
 
 
+def class_columns(source: Source) -> set[str | None]:
+    """Those of the file that hold classes, and serve for nothing else."""
+    return {None if source.marks else source.truth, *source.guesses} - {
+        source.id,
+        source.lone_score,
+        *source.side_columns,
+    }
+
+
 def score_matrix(source: Source, batch: pl.DataFrame) -> NDArray[np.floating] | None:
     """The numbers that a prediction comes from: a score for each class, or one probability."""
     if source.scores:
