@@ -157,3 +157,9 @@ def test_the_digest_is_that_of_the_sorted_json(monkeypatch, most_indented):
     document = json.loads(holdgate.check(rows, baseline=names * 3, gates=gates).to_json())
     assert document.pop("digest") == hashlib.sha256(json.dumps(document, sort_keys=True).encode()).hexdigest()
     assert list(document)[:3] == ["format", "verdict", "reason"]
+
+
+def test_the_page_of_a_fail_shows_the_bounds_of_a_gate_on_all_rows():
+    result = holdgate.check(**from_matrix(WORKED), gates={"macro_f1": {"min": 0.9}})
+    gates = result.to_html().partition('id="gates"')[2].partition("</section>")[0]
+    assert (result.verdict, "0.701 to 0.854" in gates) == ("FAIL", True)

@@ -64,7 +64,8 @@ def gallery(choice: Choice, beside: Sequence[pl.Series]) -> Gallery:
     """`beside` holds the other columns of the chosen rows."""
     images = next((column for column in beside if column.name == IMAGE and column.dtype == pl.Binary), None)
     slices = [column.rename(column.name.removeprefix(SLICE_PREFIX)) for column in choice.rows if " " in column.name]
-    columns = [as_text(column).fill_null("") for column in (*beside, *slices) if column.dtype != pl.Binary]
+    shown = [column.round_sig_figs(7) if column.dtype.is_float() else column for column in (*beside, *slices)]
+    columns = [as_text(column).fill_null("") for column in shown if column.dtype != pl.Binary]
     # Free text says more than a number does.
     columns.sort(key=lambda column: max(map(len, column)) <= 25)
     examples = []

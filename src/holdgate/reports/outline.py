@@ -90,8 +90,10 @@ def further_metrics(outcome: Outcome) -> list[Metric]:
 
 
 def measure_in(scores: Scores | None, metric: str, label: str | None) -> Measure | None:
-    if scores is None or label is None:
-        return scores.metrics[metric] if scores else None
+    if scores is None:
+        return None
+    if label is None:
+        return scores.metrics[metric]
     return scores.classes[label].of(metric) if label in scores.classes else None
 
 
