@@ -103,7 +103,8 @@ def test_sealing_the_same_rows_again_earns_no_budget(custodian):
     custodian.seal()
     custodian.release(20)
     custodian.seal("--budget", 5, out="again", file=custodian.labelled(range(110, -1, -1)))
-    assert "no look left" in custodian.release(0, sealed="again").err
+    refused = custodian.release(0, sealed="again").err
+    assert ("no look left" in refused, "Put back the sealed folder" in refused) == (True, True)
     assert custodian.run("ledger", "grant", 1, "--reason", "agreed").code == 0
     assert (custodian.release(0, sealed="again").code, used()) == (0, [2])
 
