@@ -169,7 +169,7 @@ def test_the_ci_jobs_judge_and_release_an_adopted_pipeline():
     assert not Path("../validate/data/test.csv").exists()
     assert "would spend 1 of the 1 look" in sh(dry_run, "../validate").out
     assert "PASS" in sh("\n".join(jobs["holdgate-release"]["script"]), "../release").out
-    assert used() == [1]
+    assert ("would spend no look" in sh(dry_run, "../validate").out, used()) == (True, [1])
 
 
 def test_row_numbers_that_a_command_writes_are_not_taken_for_ids():

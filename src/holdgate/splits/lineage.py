@@ -3,7 +3,7 @@
 `dvc status` will not do: it calls a frozen stage up to date, and minds edits to code that change no row.
 """
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
@@ -42,16 +42,20 @@ def trace(root: Path, products: Sequence[Path]) -> Lineage:
         ]
         # `dvc repro --force` writes the present hashes beside a frozen stage's old work.
         unknown += [f"the stage {stage.name} is frozen" for stage in behind[::-1] if stage.source.frozen]
-        ordered, given = [stage for stage in after if stage in behind], list(sources.values())
+        ordered, given = [stage for stage in after if stage in behind], dict.fromkeys(sources.values())
+        for stage in (stage for stage in stages if stage.only_runs("split")):
+            given |= {path: dep for path, dep in zip(stage.deps, stage.source.deps, strict=True) if path in given}
         return Lineage([fault for stage in ordered for fault in _faults(root, stage, behind, products, given)], unknown)
 
 
 def _faults(
-    root: Path, stage: Stage, behind: Sequence[Stage], products: Sequence[Path], sources: Sequence[Path]
+    root: Path, stage: Stage, behind: Sequence[Stage], products: Sequence[Path], sources: Mapping[Path, Any]
 ) -> Iterator[str]:
+    """`sources` are the team's own files, each with what dvc.lock says that the split read."""
     made = {path: out for one in behind for path, out in zip(one.outs, one.source.outs, strict=True)}
     for path, dep in zip(stage.deps, stage.source.deps, strict=True):
-        if any(overlaps(path, out) for out in (*made, *sources)) and not _is_present_version(dep, made.get(path)):
+        locked = made.get(path, sources.get(path))
+        if any(overlaps(path, out) for out in (*made, *sources)) and not _is_present_version(dep, locked):
             yield f"the stage {stage.name} did not run on the present {shown(root, path)}"
             return
     for path, out in zip(stage.outs, stage.source.outs, strict=True):

@@ -40,7 +40,11 @@ def predict(params: Params, split: str, command: str) -> Path:
     require_placeholders(command, "--run")
     output = params.folder / ADOPTED.folder / "predictions" / f"{split}.parquet"
     output.unlink(missing_ok=True)
-    manifest, rows = read_manifest(params.folder), pl.read_parquet(params.folder / ADOPTED.splits[split], glob=False)
+    file = params.folder / ADOPTED.splits[split]
+    if split == "test" and not file.exists():
+        # A dry run in CI pulls the features alone.
+        file = params.folder / ADOPTED.test_features
+    manifest, rows = read_manifest(params.folder), pl.read_parquet(file, glob=False)
     with tempfile.TemporaryDirectory(dir=params.folder / ADOPTED.folder) as scratch:
         has_ids = False
         if rows.schema.get(IMAGE) == pl.Binary:

@@ -19,6 +19,7 @@ stages:
 {% for file in (model, data.test) + scripts %}
       - << text(file) >>
 {% endfor %}
+      - << store >>/test/features.parquet
       - << store >>/test/labels.parquet
       - << reports >>/validation/report.json
     outs:
