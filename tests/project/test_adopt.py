@@ -193,5 +193,25 @@ def test_a_test_file_that_a_stage_once_read_is_a_caveat_until_it_is_replaced():
     assert "this very test set was read by evaluate" in cli(*ADOPT).out
     mend_evaluate()
     assert "not guaranteed: dvc.lock shows" in caveats()
+    sh(f"git clone -q --depth 1 {Path.cwd().as_uri()} ../shallow && cp -r .dvc/cache ../shallow/.dvc")
+    done = sh(f"dvc checkout --allow-missing; {RELEASE}", "../shallow", check=False)
+    assert ("This clone is shallow" in done.err, used("../shallow")) == (True, []), done.text
+    assert (
+        "not guaranteed: dvc.lock shows" in sh("git fetch -q --unshallow; python release/preview.py", "../shallow").out
+    )
     edit("raw.csv", ".50", "000001.50")
     assert "It would have no caveat" in caveats()
+
+
+def test_the_ci_jobs_fetch_the_history_that_a_release_reads():
+    assert (cli(*ADOPT, "--ci", "github").code, cli(*ADOPT, "--ci", "gitlab").code) == (0, 0)
+    jobs = yaml.safe_load(Path(".github/workflows/holdgate.yml").read_text())["jobs"]
+    assert [job["steps"][0]["with"]["fetch-depth"] for job in jobs.values()] == [0, 0]
+    assert yaml.safe_load(Path(".gitlab-ci.yml").read_text())[".holdgate"]["variables"]["GIT_DEPTH"] == "0"
+
+
+def test_a_history_that_git_cannot_read_is_not_taken_for_a_clean_one():
+    sh("dvc repro && git add . && git commit -qm Ours")
+    blob = sh("git rev-parse HEAD:dvc.lock").out.strip()
+    Path(".git/objects", blob[:2], blob[2:]).unlink()
+    assert "git cannot show the history of dvc.lock" in cli(*ADOPT).out

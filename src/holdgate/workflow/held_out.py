@@ -18,7 +18,7 @@ from holdgate.splits.leakage import near_copy_caveat
 from holdgate.splits.lineage import trace
 from holdgate.splits.recognition import lookout_for, recognise
 from holdgate.workflow.looks import is_open
-from holdgate.workflow.past_readers import read_before
+from holdgate.workflow.past_readers import read_before, require_history
 from holdgate.workflow.project import SplitProject
 from holdgate.workflow.submission import Submission
 
@@ -109,6 +109,7 @@ def pipeline_caveats(submission: Submission, owner: SplitProject | None, validat
     if lineage.unknown:
         gaps = listed(lineage.unknown, 3, width=200)
         yield caveat("untraced", f"dvc.lock cannot show which split the model was trained and validated on: {gaps}.")
+    require_history(owner.root, params.data)
     if text := read_before(owner.root, params.data):
         yield caveat("read_by_stage", f"This look is not guaranteed: {text}")
     if owner.manifest and (text := near_copy_caveat(owner.manifest.audit, params)):

@@ -37,6 +37,10 @@ jobs:
     runs-on: ubuntu-latest
     steps:
       - uses: actions/checkout@v6
+{% if not sealed %}
+        with:
+          fetch-depth: 0 # the history of dvc.lock shows which stages have read the test set
+{% endif %}
       - uses: actions/setup-python@v6
         with:
           python-version: "<< python >>"
@@ -132,6 +136,8 @@ jobs:
       contents: write # to push the branch holdgate-ledger
     steps:
       - uses: actions/checkout@v6
+        with:
+          fetch-depth: 0
       - uses: actions/setup-python@v6
         with:
           python-version: "<< python >>"

@@ -32,6 +32,9 @@ workflow:
   image: python:<< python >>
   variables:
     DVC_NO_ANALYTICS: "1"
+{% if not sealed %}
+    GIT_DEPTH: "0" # the history of dvc.lock shows which stages have read the test set
+{% endif %}
   before_script:
     - << cd >>
     - pip install -r release/requirements.txt
