@@ -33,6 +33,11 @@ def test_the_test_set_is_the_latest_period_and_the_time_is_no_feature():
     assert holdgate.read_manifest().features == ["day", "n", "shop"]
 
 
+def test_the_stated_order_of_day_and_month_holds_for_a_boundary():
+    assert split(data={"date_order": "dmy"}, validation_from="01/03/2024", test_from="01/04/2024").code == 0
+    assert spans() == [(0, 59), (60, 90), (91, 99)]
+
+
 def test_dates_hold_the_boundaries_as_data_grow():
     for last in (99, 150):
         assert split(range(last + 1), validation_from="1 March 2024", test_from="2024-04-01").code == 0

@@ -32,9 +32,10 @@ def assign_splits(main: Dataset, given: Mapping[str, Dataset], params: Params) -
             "none. Add data from more groups."
         )
     if settings.method == "time":
-        if not (times := times_of([main, *given.values()], params.data.date_order)):
+        order = params.data.date_order
+        if not (times := times_of([main, *given.values()], order)):
             raise InputError("`split.method: time` needs data.time. Name the column that holds each row's time.")
-        names, notes = by_time(main, times[0], list(shares), settings) if shares else (stable(keys, {}, 0), [])
+        names, notes = by_time(main, times[0], list(shares), settings, order) if shares else (stable(keys, {}, 0), [])
     elif settings.method == "stable":
         names = stable(keys, shares, settings.seed)
     else:

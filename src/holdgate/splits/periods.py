@@ -25,13 +25,15 @@ def times_of(sets: Sequence[Dataset], order: DateOrder | None) -> list[pl.Series
     return [times.slice(sum(map(len, parts[:place])), len(part)) for place, part in enumerate(parts)]
 
 
-def by_time(rows: Dataset, times: pl.Series, cut: Sequence[str], settings: Splitting) -> tuple[pl.Series, list[str]]:
+def by_time(
+    rows: Dataset, times: pl.Series, cut: Sequence[str], settings: Splitting, order: DateOrder | None
+) -> tuple[pl.Series, list[str]]:
     """Each row's split, or null for one that is left out, and a note of those. `cut` has the latest split first."""
     starts: dict[str, Any] = {}
     ordered, end = times.sort(), len(times)
     for name in cut:
         if stated := getattr(settings, f"{name}_from"):
-            starts[name] = _boundary(stated, f"split.{name}_from", times)
+            starts[name] = _boundary(stated, f"split.{name}_from", times, order)
         else:
             starts[name] = ordered[max(0, end - max(1, round(exact(getattr(settings, name)) * len(times))))]
         # Rows of one time stay together.
@@ -71,8 +73,8 @@ def _period(time: pl.Expr, starts: Mapping[str, Any]) -> pl.Expr:
     return pl.coalesce(*(pl.when(time >= start).then(pl.lit(name)) for name, start in starts.items()), pl.lit("train"))
 
 
-def _boundary(stated: str, key: str, times: pl.Series) -> Any:
-    time = read_times(pl.Series([stated]), key)
+def _boundary(stated: str, key: str, times: pl.Series, order: DateOrder | None) -> Any:
+    time = read_times(pl.Series([stated]), key, order)
     if time.dtype.is_numeric() != times.dtype.is_numeric():
         raise InputError(f"{key} is {quoted(stated)}, but the times are such as {written(times[0])}. Write it so.")
     return time[0]
