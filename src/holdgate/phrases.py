@@ -47,7 +47,7 @@ def share(fraction: float) -> str:
 
 def suggestion(typed: str, choices: Iterable[str], most: int = 20) -> str:
     """The nearest valid name, or else the valid names."""
-    names = list(choices)
+    names = list(dict.fromkeys(choices))
     by_lower_case = {name.lower(): name for name in names}
     if nearest := difflib.get_close_matches(typed.lower(), by_lower_case, n=1):
         return f"Did you mean {quoted(by_lower_case[nearest[0]])}?"

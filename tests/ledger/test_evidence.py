@@ -91,6 +91,8 @@ def test_a_revoked_model_is_refused_everywhere(team, by_hash):
         assert (done.code, "was revoked by Tester" in done.err, "a poisoned feature" in done.err) == (4, True, True)
     assert not cli("verify", "model.bin", "--json").json["released"]
     assert cli("ledger", "show").out.startswith("REVOKED")
+    cli("ledger", "show", "--out", "evidence")
+    assert ["REVOKED (was PASS)" in file.read_text() for file in Path("evidence").glob("*.[hm][td]*")] == [True, True]
     assert "a poisoned feature" in release(2, "--model", "other.bin").out
 
 

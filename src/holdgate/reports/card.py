@@ -13,7 +13,7 @@ def model_card(dossier: Dossier) -> str:
     parts = [
         f"---\n{yaml.safe_dump(_front_matter(dossier), sort_keys=False, width=1_000)}---",
         f"# {plain(dossier.title)}",
-        f"**{outcome.verdict}.** {plain(outcome.reason)}",
+        f"**{dossier.verdict}.** {plain(outcome.reason)}",
         *(f"**{word}.** {plain(text)}" for word, text in dossier.standing()),
         "## Intended use",
         *(f"> {plain(' '.join(paragraph.split()))}" for paragraph in dossier.intended_use.split("\n\n")),

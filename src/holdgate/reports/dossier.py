@@ -41,6 +41,12 @@ class Dossier:
     def intended_use(self) -> str:
         return (self.evidence and self.evidence.intended_use) or "It was not stated."
 
+    @property
+    def verdict(self) -> str:
+        """A PASS that no longer stands must not be what is read first."""
+        gone = [word for word, _ in self.standing() if word != "WAIVED"]
+        return f"{gone[0]} (was {self.outcome.verdict})" if gone else str(self.outcome.verdict)
+
     def standing(self) -> list[tuple[str, str]]:
         """Whatever makes the model's standing other than its verdict, each under its word."""
         outcome, revoked = self.outcome, self.history.revocation_of(self.look.model)

@@ -43,6 +43,8 @@ def brief_sheet(outcome: Outcome, closing: str) -> Text:
     title = (
         f"{split}: {outcome.verdict or outline.NO_VERDICT} on {counted(outcome.rows, 'row')}{values and f', {values}'}."
     )
+    codes = ", ".join(dict.fromkeys(caveat.code for caveat in outcome.caveats))
+    title += codes and f" Caveats: {printable(codes)}."
     weak = [Text(sentence) for sentence, params in outline.weak_slices(outcome) if params]
     return joined([[Text(f"{title} {closing}".strip()), *weak, *warning_lines(outline.plain_warnings(outcome))]])
 
