@@ -153,6 +153,64 @@ def test_a_release_reads_the_column_that_was_validated(flags, code):
     assert (done.code, "--pred 'old', not 'prediction'" in done.err, used()) == (code, bool(code), [1] * (not code))
 
 
+def with_columns(name, start, columns):
+    """Each column is `right` or `wrong` in every row. A name that ends in _ stands for a score for each class."""
+    rows, cells = range(start, start + 20), {}
+    for column in columns.split():
+        column, _, is_wrong = column.partition("=")
+        said = [(row + bool(is_wrong)) % 2 for row in rows]
+        scores = {f"{column}{label}": [0.8 if one == label else 0.2 for one in said] for label in (0, 1)}
+        cells |= scores if column.endswith("_") else {column: said}
+    return table(f"{name}.csv", id=[f"r{row}" for row in rows], **cells)
+
+
+@pytest.mark.parametrize(
+    ("validated", "flags", "released", "said"),
+    [
+        ("pred=wrong mine", ("--pred", "mine"), "pred", "'pred' where validation read 'mine'"),
+        ("p_", (), "pred", "'pred' where validation read 'p_0, p_1'"),
+        ("p_", (), "score_", "'score_0, score_1' where validation read 'p_0, p_1'"),
+        ("pred p_", (), "p_", "'p_0, p_1' where validation read 'pred'"),
+        ("pred p_", ("--metric", "roc_auc", "--top-k", 2), "pred score_", "'score_0, score_1' where"),
+        ("pred", ("--truth", "mended"), "pred", "'label' where validation read 'mended'"),
+        ("y_pred", (), "Prediction", None),
+        ("p_", (), "pred p_", None),
+        ("pred p_", (), "pred score_", None),
+    ],
+)
+def test_other_columns_than_validation_read_are_a_caveat(validated, flags, released, said):
+    files = with_columns("val", 100, validated), "--labels", with_columns("v", 100, "y_true mended")
+    assert cli("check", *files, *flags, "--out", "validation").code == 0
+    files = with_columns("test", 0, released), "--labels", with_columns("t", 0, "label")
+    again = flags if "--metric" in flags else ()
+    found = cli("release", *files, *again, "--validation", "validation", "--json").json
+    texts = [one["text"] for one in found["caveats"] if one["code"] == "other_columns"]
+    assert (found["verdict"], [said in text for text in texts]) == ("PASS", [True] * bool(said))
+
+
+@pytest.mark.parametrize("flags", [(), ("--scores", "p_")])
+def test_decisions_do_not_overrule_the_scores_that_were_validated(flags):
+    cli("check", with_columns("val", 100, "p_ label"), *flags, "--out", "validation")
+    files = with_columns("test", 0, "pred p_=wrong"), "--labels", with_columns("t", 0, "label")
+    done = cli("release", *files, *flags, "--validation", "validation")
+    assert (done.code, "judged by the highest score" in done.err, used()) == (4, True, [])
+
+
+def test_a_refusal_never_advises_dropping_the_group():
+    validate("--threshold", 0.5)
+    assert try_release("--group", "patient").err.endswith("Validate again with these options.\n")
+
+
+def test_a_validation_against_the_candidate_itself_is_a_caveat():
+    params(gates={"accuracy": {"max_drop": 0.1}})
+    validate("--threshold", 0.5, "--baseline", "val.csv")
+    assert "own_baseline" in codes(try_release("--baseline", scored("worse", 0, 0.3)[0]).json)
+
+
+def test_a_brief_release_names_its_caveats():
+    assert "Caveats: no_validation" in release(0, "--brief").out
+
+
 def test_the_candidate_is_no_baseline_for_itself():
     params(gates={"accuracy": {"max_drop": 0.1}})
     validate("--threshold", 0.5, "--baseline", scored("val-old", 1000, positive=0.8)[0])

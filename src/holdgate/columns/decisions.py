@@ -58,22 +58,27 @@ def refuse_rivals(source: Source, scores: Scores, labelled: Source, known: Known
     """Guessed scores must not win over a column that may hold the model's real decisions."""
     table, warnings = source.table, []
     for column in [c for c in _own(source, labelled) if _could_decide(source, c, known, scores.classes)]:
-
-        def agree(rows: pl.DataFrame, column: str = column) -> bool:
-            best = pl.Series(scores.classes).gather(scores.matrix(table, rows).argmax(axis=1))
-            return as_labels(rows[column], known.declared).equals(best)
-
         if _is_feature(source, scores, column, known):
             warnings.append(
                 f"{table.name} is judged by its highest scores. If {quoted(column)} holds the model's decisions, "
                 "name it with --pred."
             )
-        elif not table.holds_throughout([column, *scores.columns], agree):
+        elif not follows_scores(source, scores, column, known.declared):
             raise InputError(
                 f"{table.name}: the predictions could be {quoted(column)} or the highest of "
                 f"{listed(scores.columns, 3)}, and these differ. Choose with --pred {quoted(column)} or {scores.flag}."
             )
     return warnings[:1]
+
+
+def follows_scores(source: Source, scores: Scores, column: str, declared: tuple[str, ...]) -> bool:
+    """Whether the column has the class with the highest score, in every row."""
+
+    def agree(rows: pl.DataFrame) -> bool:
+        best = pl.Series(scores.classes).gather(scores.matrix(source.table, rows).argmax(axis=1))
+        return as_labels(rows[column], declared).equals(best)
+
+    return source.table.holds_throughout([column, *scores.columns], agree)
 
 
 def _is_feature(source: Source, scores: Scores, column: str, known: KnownClasses) -> bool:

@@ -12,6 +12,7 @@ SeenCode = Literal[
 OtherCode = Literal[
     "no_validation",
     "unknown_protocol",
+    "other_columns",
     "no_model",
     "no_ids",
     "untraced",

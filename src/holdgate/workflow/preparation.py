@@ -31,6 +31,7 @@ from holdgate.workflow.sealed import SealedSet, open_sealed, refuse_system_files
 from holdgate.workflow.submission import Submission, submit
 from holdgate.workflow.test_sets import Ids, test_set_of
 from holdgate.workflow.uncommitted import uncommitted_caveats
+from holdgate.workflow.validated_columns import column_caveats
 
 if TYPE_CHECKING:
     from holdgate.ledger.signing import Signer
@@ -72,6 +73,7 @@ class Prepared:
             yield from self.sealed.caveats()
         if self.validated:
             yield from validation.validation_caveats(self.validated, submission, self.rows)
+            yield from column_caveats(self.validated, submission, with_truth=not (self.owner or self.sealed))
         yield from validation.baseline_caveats(self.validated, submission, self.attempt)
         yield from held_out.pipeline_caveats(submission, self.owner, self.report)
         ours = submission.layout.sources[0]

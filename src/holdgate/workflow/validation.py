@@ -12,15 +12,15 @@ from holdgate.config.thresholds import rule_of, shown_threshold
 from holdgate.errors import Refusal
 from holdgate.gates.outcome import Outcome
 from holdgate.ledger.policy import Attempt
-from holdgate.phrases import listed, quoted, share
+from holdgate.phrases import listed, share
 from holdgate.reports.stored import read_report
 from holdgate.rows.census import OPENING_ROWS
 from holdgate.rows.imprint import imprinted_share, share_of_groups
 from holdgate.rows.reading import Rows
 from holdgate.workflow.project import SplitProject
 from holdgate.workflow.submission import Submission
+from holdgate.workflow.validated_columns import require_same_columns
 
-_COLUMN_FLAGS = {"prediction": "--pred", "scores": "--scores", "truth": "--truth"}
 _AGAIN = "No look was spent. Run `dvc repro`, or `holdgate check --model ... --out ...`, until validation passes."
 
 
@@ -72,28 +72,15 @@ def require_passed(report: Outcome, path: Path, submission: Submission) -> None:
         raise Refusal(
             f"Validation has not passed under these gates: {path} was judged under other gates.{since} {_AGAIN}"
         )
-    if differences := _protocol_of(report, submission.protocol).differences(submission.protocol):
+    earlier = _protocol_of(report, submission.protocol)
+    if differences := earlier.differences(submission.protocol):
+        is_stricter = loosenings(submission.protocol, earlier) and not loosenings(earlier, submission.protocol)
+        step = "Validate again with these options." if is_stricter else "Release with what validation had."
         raise Refusal(
             f"What decides the verdict is fixed before the look, and {path} was judged with "
-            f"{' and '.join(differences)}. No look was spent. Release with what validation had."
+            f"{' and '.join(differences)}. No look was spent. {step}"
         )
-    if changes := list(_other_columns(report, submission)):
-        raise Refusal(
-            f"What decides the verdict is fixed before the look, and {path} was judged with {' and '.join(changes)}. "
-            "No look was spent. Name the columns that validation had."
-        )
-
-
-def _other_columns(report: Outcome, submission: Submission) -> Iterator[str]:
-    """Two files may name a column differently, so only one that is here and is passed over counts."""
-    for source in (source for source in submission.layout.sources if source.role in report.inputs):
-        earlier, now = report.inputs[source.role].columns, source.parts()
-        for part, flag in _COLUMN_FLAGS.items():
-            # Scores that no gate reads are left out of a release.
-            if part in earlier and (part in now or part == "prediction"):
-                passed_over = (column for column in source.free if f"{earlier[part]}, ".startswith(f"{column}, "))
-                if column := next(passed_over, None):
-                    yield f"{flag} {quoted(column)}, not {quoted(now.get(part) or now['scores'])}"
+    require_same_columns(report, path, submission)
 
 
 def baseline_caveats(report: Outcome | None, submission: Submission, attempt: Attempt) -> Iterator[Caveat]:
@@ -101,13 +88,16 @@ def baseline_caveats(report: Outcome | None, submission: Submission, attempt: At
     theirs = attempt.baseline
     if theirs is None or "max_drop" not in attempt.protocol.kinds_of_limit():
         return
+    earlier = {role: file.sha256 for role, file in report.inputs.items()} if report else {}
+    was_own = earlier.get("baseline") is not None and earlier["baseline"] == earlier["predictions"]
+    if was_own:
+        yield caveat("own_baseline", "On validation the baseline was the candidate's file, so max_drop showed nothing.")
     ours = attempt.candidate
     is_ranked_alike = theirs.ranking in (None, attempt.shown)
     if theirs.predictions != ours.predictions or not is_ranked_alike or theirs.scores not in (None, ours.scores):
         return
     files = {source.role: [file.resolve() for file in source.table.files] for source in submission.layout.sources}
-    earlier = {file.sha256 for role, file in report.inputs.items() if role != "labels"} if report else set()
-    if files["baseline"] == files["predictions"] and len(earlier) > 1:
+    if files["baseline"] == files["predictions"] and earlier.get("baseline") != earlier.get("predictions"):
         raise Refusal(
             "The baseline is the candidate's own file, which it was not on validation. No look was spent. Give "
             "--baseline the earlier model's predictions for the test set."

@@ -1,0 +1,87 @@
+"""Whether a release reads the columns that validation did. Two files may name one column differently."""
+
+from collections.abc import Iterator, Sequence
+from pathlib import Path
+
+from holdgate.columns.decisions import follows_scores
+from holdgate.columns.source import Source
+from holdgate.config.caveats import Caveat, caveat
+from holdgate.config.names import column_key
+from holdgate.errors import Refusal
+from holdgate.files.header import PREDICTION_NAMES, PROBABILITY_NAMES, TRUTH_NAMES
+from holdgate.gates.outcome import Outcome
+from holdgate.phrases import quoted
+from holdgate.workflow.submission import Submission
+
+_FLAGS = {"prediction": "--pred", "scores": "--scores", "truth": "--truth"}
+_FIXED = "What decides the verdict is fixed before the look"
+
+
+def require_same_columns(report: Outcome, path: Path, submission: Submission) -> None:
+    """Refuses to pass over a column that validation read and that is here."""
+    if changes := list(_passed_over(report, submission)):
+        raise Refusal(
+            f"{_FIXED}, and {path} was judged with {' and '.join(changes)}. No look was spent. Name the columns that "
+            "validation had."
+        )
+    ours = submission.layout.sources[0]
+    scores = ours.scores if _has_gained_decisions(report, ours) else None
+    if scores and not follows_scores(ours, scores, ours.guesses[0], submission.params.classes):
+        raise Refusal(
+            f"{_FIXED}, and {path} was judged by the highest score, from which {quoted(ours.guesses[0])} in "
+            f"{ours.table.name} differs. No look was spent. Remove that column, or validate again with it."
+        )
+
+
+def column_caveats(report: Outcome, submission: Submission, *, with_truth: bool) -> Iterator[Caveat]:
+    """For what validation read and is not here. A split or a seal has settled which column is the truth."""
+    ours, labelled = submission.layout.sources[0], submission.layout.labelled
+    earlier, now = report.inputs["predictions"].columns, ours.parts()
+    changes = []
+    scores = (*(ours.scores.columns if ours.scores else ()), ours.probability or "")
+    is_by_scores = not ours.guesses or (_has_gained_decisions(report, ours) and ours.scores)
+    if is_by_scores and "prediction" not in earlier:
+        is_alike = _is_alike(earlier["scores"], now["scores"], scores, PROBABILITY_NAMES)
+    else:
+        usual = (*PREDICTION_NAMES, *PROBABILITY_NAMES)
+        is_alike = _is_alike(earlier.get("prediction", ""), now.get("prediction", ""), (), usual)
+    reads_scores = (ours.keeps or submission.params.top_k) and "scores" in earlier and "scores" in now
+    if not is_alike:
+        changes.append((earlier.get("prediction") or earlier["scores"], now.get("prediction") or now["scores"]))
+    elif reads_scores and not _is_alike(earlier["scores"], now["scores"], scores, PROBABILITY_NAMES):
+        changes.append((earlier["scores"], now["scores"]))
+    truth = (report.inputs.get("labels") or report.inputs["predictions"]).columns["truth"]
+    marks = labelled.marks.columns if labelled.marks else ()
+    if with_truth and not _is_alike(truth, labelled.parts()["truth"], marks, TRUTH_NAMES):
+        changes.append((truth, labelled.parts()["truth"]))
+    if changes:
+        yield caveat(
+            "other_columns",
+            f"This reads {' and '.join(f'{quoted(new)} where validation read {quoted(old)}' for old, new in changes)}, "
+            "so it may judge something else. Give the columns the same names in both.",
+        )
+
+
+def _passed_over(report: Outcome, submission: Submission) -> Iterator[str]:
+    for source in (source for source in submission.layout.sources if source.role in report.inputs):
+        earlier, now = report.inputs[source.role].columns, source.parts()
+        for part, flag in _FLAGS.items():
+            # Scores that no gate reads are left out of a release.
+            if part in earlier and (part in now or part == "prediction") and _starts_with(earlier[part], source.free):
+                yield f"{flag} {quoted(earlier[part])}, not {quoted(now.get(part) or now['scores'])}"
+
+
+def _has_gained_decisions(report: Outcome, ours: Source) -> bool:
+    is_decided = bool(ours.guesses) and ours.threshold is None and not ours.multilabel
+    return is_decided and "prediction" not in report.inputs["predictions"].columns
+
+
+def _is_alike(earlier: str, now: str, columns: Sequence[str], usual: Sequence[str]) -> bool:
+    """By the same name, by two usual names for one part, or by a place in the set of `columns` that is read now."""
+    keys = {column_key(earlier), column_key(now)}
+    return len(keys) == 1 or keys.issubset(usual) or _starts_with(earlier, columns)
+
+
+def _starts_with(listing: str, columns: Sequence[str]) -> bool:
+    """A report lists only the first few of a part's columns."""
+    return any(f"{listing}, ".startswith(f"{column}, ") for column in columns if column)
