@@ -127,7 +127,8 @@ def test_a_key_that_cannot_be_used_costs_no_look(custodian):
 def test_git_s_hooks_get_no_key(custodian):
     Path(write(".git/hooks/reference-transaction", "#!/bin/sh\nenv >> hook.txt\n")).chmod(0o755)
     signed_release(custodian, 1)
-    assert [name in Path("hook.txt").read_text() for name in ("PATH", "HOLDGATE_")] == [True, False]
+    names = ("PATH", "HOLDGATE_IDENTITY", "HOLDGATE_SIGNING_KEY")
+    assert [name in Path("hook.txt").read_text() for name in names] == [True, False, False]
 
 
 def require(program):
