@@ -109,6 +109,7 @@ def test_a_clone_that_loses_the_race_between_fetch_and_push_is_refused(team, mon
 
 
 @pytest.mark.parametrize("remote", ["origin", "none"])
+@pytest.mark.slow
 def test_a_process_killed_after_any_write_resumes_for_free(remote):
     states = set()
     for step in range(1, 30):

@@ -184,6 +184,7 @@ def test_row_numbers_that_a_command_writes_are_not_taken_for_ids():
     )
 
 
+@pytest.mark.slow
 def test_a_test_file_that_a_stage_once_read_is_a_caveat_until_it_is_replaced():
     def caveats():
         sh("dvc repro && git add . && git commit -qm Gates")

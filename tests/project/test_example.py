@@ -42,6 +42,7 @@ def verdict(split):
     return json.loads(Path("reports", split, "report.json").read_text())["verdict"]
 
 
+@pytest.mark.slow
 def test_only_the_release_spends_a_look_and_only_once():
     assert (stages(sh("dvc repro")), used()) == ([], [])
     unconfirmed = sh("dvc repro -P", check=False)

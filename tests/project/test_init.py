@@ -76,6 +76,7 @@ def test_a_project_trains_in_a_folder_of_an_existing_dvc_repository():
     assert not Path("a model/.dvc").exists()
 
 
+@pytest.mark.slow
 def test_a_checkout_that_converts_line_ends_leaves_every_stage_up_to_date():
     sh("git init -q work")
     with chdir("work"):

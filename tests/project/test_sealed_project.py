@@ -86,7 +86,8 @@ def shows_a_label(content, ids):
     )
 
 
-@pytest.mark.parametrize("service", ["github", pytest.param("gitlab", marks=pytest.mark.slow)])
+@pytest.mark.slow
+@pytest.mark.parametrize("service", ["github", "gitlab"])
 def test_from_keys_to_a_verified_model_the_team_never_holds_a_label(custodian, service):
     seal(custodian)
     train = labelled("train.csv", range(400))

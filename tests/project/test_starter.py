@@ -4,10 +4,12 @@ import json
 from pathlib import Path
 
 import numpy as np
+import pytest
 from pictures import photos, picture, save
 from support import cli, edit, sh, table
 
 
+@pytest.mark.slow
 def test_a_folder_of_images_reaches_a_release_without_an_edit_or_a_caveat(team):
     sh("git rm -q params.yaml")
     files = photos("photos", range(90))
@@ -19,6 +21,7 @@ def test_a_folder_of_images_reaches_a_release_without_an_edit_or_a_caveat(team):
     assert "prepare" in sh("dvc status --json").json
 
 
+@pytest.mark.slow
 def test_select_prefers_the_candidate_that_passes_the_gates():
     random = np.random.default_rng(0)
     is_fraud = random.random(3000) < 0.1
