@@ -168,8 +168,8 @@ def with_columns(name, start, columns):
     ("validated", "flags", "released", "said"),
     [
         ("pred=wrong mine", ("--pred", "mine"), "pred", "'pred' where validation read 'mine'"),
-        ("p_", (), "pred", "'pred' where validation read 'p_0, p_1'"),
-        ("p_", (), "score_", "'score_0, score_1' where validation read 'p_0, p_1'"),
+        ("p_", (), "pred", "'pred' where validation read the scores 'p_0, p_1'"),
+        ("p_", (), "score_", "'score_0, score_1' where validation read the scores 'p_0, p_1'"),
         ("pred p_", (), "p_", "'p_0, p_1' where validation read 'pred'"),
         ("pred p_", ("--metric", "roc_auc", "--top-k", 2), "pred score_", "'score_0, score_1' where"),
         ("pred", ("--truth", "mended"), "pred", "'label' where validation read 'mended'"),
@@ -194,6 +194,22 @@ def test_decisions_do_not_overrule_the_scores_that_were_validated(flags):
     files = with_columns("test", 0, "pred p_=wrong"), "--labels", with_columns("t", 0, "label")
     done = cli("release", *files, *flags, "--validation", "validation")
     assert (done.code, "judged by the highest score" in done.err, used()) == (4, True, [])
+
+
+@pytest.mark.parametrize(
+    ("flags", "predicted", "labels"),
+    [(("--truth", "mine"), "pred", "label mine"), (("--pred", "mine"), "pred Mine", "label")],
+)
+def test_a_forgotten_flag_is_refused_wherever_its_column_is(flags, predicted, labels):
+    assert cli("check", with_columns("val", 100, "label pred mine"), *flags, "--out", "validation").code == 0
+    files = with_columns("test", 0, predicted), "--labels", with_columns("t", 0, labels)
+    done = cli("release", *files, "--validation", "validation")
+    assert (done.code, f"{flags[0]} 'mine', not" in done.err, used()) == (4, True, [])
+
+
+def test_a_prefix_that_no_score_has_is_named():
+    done = cli("check", with_columns("val", 100, "label p_"), "--scores", "cal_")
+    assert (done.code, "no scores that start with 'cal_'" in done.err) == (2, True)
 
 
 def test_a_refusal_never_advises_dropping_the_group():

@@ -42,7 +42,12 @@ def with_predictions(source: Source, labelled: Source, params: Params, *, decide
     Unless a verdict can turn on what it `decides`, one number for two classes needs no threshold.
     """
     table, known = source.table, known_classes(labelled, params)
-    named = _named(source, params)
+    named, columns = _named(source, params), table.head.columns
+    if params.scores and source.role == "predictions" and not any(c.startswith(params.scores) for c in columns):
+        raise InputError(
+            f"{table.name} has no scores that start with {quoted(params.scores)} (given as --scores). Its columns "
+            f"are {listed(columns, 20)}."
+        )
     if source.truth and source.truth in named:
         raise InputError(f"{table.name}: {quoted(source.truth)} cannot be both the truth and the prediction.")
     source = replace(source, guesses=named)

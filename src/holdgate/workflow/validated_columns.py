@@ -1,6 +1,6 @@
 """Whether a release reads the columns that validation did. Two files may name one column differently."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from pathlib import Path
 
 from holdgate.columns.decisions import follows_scores
@@ -47,28 +47,38 @@ def column_caveats(report: Outcome, submission: Submission, *, with_truth: bool)
         is_alike = _is_alike(earlier.get("prediction", ""), now.get("prediction", ""), (), usual)
     reads_scores = (ours.keeps or submission.params.top_k) and "scores" in earlier and "scores" in now
     if not is_alike:
-        changes.append((earlier.get("prediction") or earlier["scores"], now.get("prediction") or now["scores"]))
+        changes.append((_decided_by(earlier), _decided_by(now)))
     elif reads_scores and not _is_alike(earlier["scores"], now["scores"], scores, PROBABILITY_NAMES):
-        changes.append((earlier["scores"], now["scores"]))
-    truth = (report.inputs.get("labels") or report.inputs["predictions"]).columns["truth"]
+        changes.append((quoted(earlier["scores"]), quoted(now["scores"])))
+    truth = _truth_of(report)
     marks = labelled.marks.columns if labelled.marks else ()
     if with_truth and not _is_alike(truth, labelled.parts()["truth"], marks, TRUTH_NAMES):
-        changes.append((truth, labelled.parts()["truth"]))
+        changes.append((quoted(truth), quoted(labelled.parts()["truth"])))
     if changes:
         yield caveat(
             "other_columns",
-            f"This reads {' and '.join(f'{quoted(new)} where validation read {quoted(old)}' for old, new in changes)}, "
-            "so it may judge something else. Give the columns the same names in both.",
+            f"This reads {' and '.join(f'{new} where validation read {old}' for old, new in changes)}, "
+            "so it may judge something else. Write both splits with the same columns.",
         )
 
 
 def _passed_over(report: Outcome, submission: Submission) -> Iterator[str]:
-    for source in (source for source in submission.layout.sources if source.role in report.inputs):
-        earlier, now = report.inputs[source.role].columns, source.parts()
+    for source in submission.layout.sources:
+        earlier, now = report.inputs[source.role].columns if source.role in report.inputs else {}, source.parts()
+        earlier = earlier | {"truth": _truth_of(report)}
         for part, flag in _FLAGS.items():
             # Scores that no gate reads are left out of a release.
             if part in earlier and (part in now or part == "prediction") and _starts_with(earlier[part], source.free):
                 yield f"{flag} {quoted(earlier[part])}, not {quoted(now.get(part) or now['scores'])}"
+
+
+def _truth_of(report: Outcome) -> str:
+    """It may have been beside the predictions, and be in a file of its own now."""
+    return (report.inputs.get("labels") or report.inputs["predictions"]).columns["truth"]
+
+
+def _decided_by(columns: Mapping[str, str]) -> str:
+    return quoted(columns["prediction"]) if "prediction" in columns else f"the scores {quoted(columns['scores'])}"
 
 
 def _has_gained_decisions(report: Outcome, ours: Source) -> bool:
@@ -84,4 +94,4 @@ def _is_alike(earlier: str, now: str, columns: Sequence[str], usual: Sequence[st
 
 def _starts_with(listing: str, columns: Sequence[str]) -> bool:
     """A report lists only the first few of a part's columns."""
-    return any(f"{listing}, ".startswith(f"{column}, ") for column in columns if column)
+    return any(f"{listing}, ".casefold().startswith(f"{column}, ".casefold()) for column in columns if column)
