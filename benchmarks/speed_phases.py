@@ -9,12 +9,11 @@ import time
 from contextlib import redirect_stdout
 from importlib import import_module
 
-from holdgate.cli.startup import defer_numpy_tools, tune
+from holdgate.cli.startup import prepare_for_bounds, tune
 
 IMPORTS = {
     "polars and NumPy": ("polars", "numpy"),
     "pydantic, typer, Rich, PyYAML and Jinja": ("pydantic.main", "typer", "rich.console", "yaml", "jinja2"),
-    "SciPy": ("scipy.special",),
     "Holdgate": ("holdgate.cli.app", "holdgate.workflow.check", "holdgate.reports.page"),
 }
 
@@ -37,8 +36,7 @@ def main(*arguments):
     tune()
     for name, modules in IMPORTS.items():
         print(f"{sum(timed(import_module, module) for module in modules):6.0f}  importing {name}")
-        # NumPy is the first to be imported, and SciPy comes later.
-        defer_numpy_tools()
+    print(f"{timed(prepare_for_bounds):6.0f}  importing SciPy")
     first, second = timed(check, arguments), timed(check, arguments)
     print(f"{first - second:6.0f}  building models, and other first uses")
     print(f"{second:6.0f}  the rows, the gates and the reports")

@@ -51,19 +51,23 @@ def test_commands_that_read_no_rows_load_neither_polars_nor_scipy(released):
         assert not loaded_by(command) & {"polars", "scipy", "numpy"}, command
 
 
-def test_a_check_outside_any_project_loads_no_ledger_and_only_the_part_of_numpy_that_it_uses():
+def test_a_check_outside_any_project_loads_no_ledger_and_only_the_part_of_scipy_that_it_uses():
     params(gates=GATES)
     rows = table(label=["cat", "dog"] * 50, prediction=["cat", "dog"] * 50)
     modules = loaded_by(f"check {rows} --out reports")
-    assert {"polars", "scipy.special"} <= modules
-    assert not modules & {"holdgate.ledger.events", "holdgate.splits.manifest", "numpy.f2py.f2py2e", "dvc"}
+    assert {"polars", "scipy.special._ufuncs"} <= modules
+    assert not modules & {"holdgate.ledger.events", "holdgate.splits.manifest", "scipy.special._basic", "dvc"}
 
 
-def test_a_deferred_part_of_numpy_works_when_it_is_used():
+def test_the_deferred_parts_of_numpy_and_scipy_work_when_they_are_used():
     code = """
-from holdgate.cli.startup import defer_numpy_tools
-defer_numpy_tools()
-import numpy, scipy.special
+from holdgate.cli.startup import prepare_for_bounds
+prepare_for_bounds()
+import sys, numpy, scipy.special
+assert "numpy.f2py.f2py2e" not in sys.modules
+import scipy.stats
+from holdgate.metrics.quantiles import inverse_beta
+assert inverse_beta(90, 11, 0.05) == scipy.special.betaincinv(90, 11, 0.05) == scipy.stats.beta.ppf(0.05, 90, 11)
 from numpy.testing import assert_equal
 assert_equal(1, 1)
 print(numpy.polynomial.Polynomial([1, 2])(3), numpy.random.default_rng(0).integers(1))

@@ -2,7 +2,9 @@
 
 import gc
 import os
+import sys
 from importlib import import_module
+from importlib.util import find_spec, module_from_spec
 from types import ModuleType
 
 _NUMPY_TOOLS = ("f2py", "testing", "polynomial", "random")
@@ -24,7 +26,27 @@ class _OnFirstUse(ModuleType):
         return getattr(import_module(self.__name__), name)
 
 
-def defer_numpy_tools() -> None:
+def prepare_for_bounds() -> None:
+    """Load what bounds need of SciPy, which is a tenth of what `import scipy.special` would load."""
+    _defer_numpy_tools()
+    _import_without_package("scipy.special.cython_special")
+
+
+def _import_without_package(name: str) -> None:
+    """Import a compiled module without running its package's `__init__`, which still runs if that is imported later."""
+    package = name.rpartition(".")[0]
+    if package in sys.modules:
+        return
+    spec = find_spec(package)
+    assert spec is not None
+    sys.modules[package] = module_from_spec(spec)
+    try:
+        import_module(name)
+    finally:
+        del sys.modules[package]
+
+
+def _defer_numpy_tools() -> None:
     """Keep some parts of NumPy, such as its Fortran wrapper, from loading until they are used.
 
     NumPy loads them when they are named, and SciPy names all of NumPy. That is half of the time that SciPy takes.

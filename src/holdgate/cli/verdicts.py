@@ -12,7 +12,7 @@ import typer
 from holdgate.cli import options as o
 from holdgate.cli.accepting import with_acceptances
 from holdgate.cli.console import confirm_look, progress_line, show
-from holdgate.cli.startup import defer_numpy_tools
+from holdgate.cli.startup import prepare_for_bounds
 from holdgate.config.inputs import FLAGS
 from holdgate.config.secrets import SIGNING_KEY, secret
 from holdgate.errors import InputError
@@ -188,7 +188,7 @@ def _begin(file: Path | None, out: Path | None, flags: Mapping[str, Any], predic
     from holdgate.config.loading import find_params, overridden
     from holdgate.reports.result import clear_reports
 
-    defer_numpy_tools()
+    prepare_for_bounds()
     read = [predictions, file, flags.get("labels"), flags.get("baseline"), flags.get("model")]
     try:
         stated = overridden(find_params(file), o.given(flags))
