@@ -1,11 +1,13 @@
 # The daily loop: `dvc repro`. After `split`, only the audit opens the test files.
 stages:
-  # DVC lets no stage depend on dvc.yaml, so this one always runs. It stops any stage that would read the test set.
+  # DVC lets no stage depend on dvc.yaml or on the ledger, so this one always runs. It stops any stage that would read
+  # the test set, and notes which release is live.
   guard:
-    cmd: holdgate audit --graph --out reports/graph.json
+    cmd: holdgate audit --graph --live --out reports/graph.json
     always_changed: true
     outs:
       - reports/graph.json
+      - data/baseline/release.json
 
   digits:
     cmd: python pipeline/digits.py
@@ -75,12 +77,11 @@ stages:
     outs:
       - data/predictions/candidates
 
-  # Under `baseline: live`, what the live release says of the validation rows. The ledger knows which that is, so
-  # this always runs. It predicts again only when the release or the rows have changed.
+  # Under `baseline: live`, what the live release says of the validation rows.
   baseline:
     cmd: holdgate baseline validation
-    always_changed: true
     deps:
+      - data/baseline/release.json
       - data/splits/validation.parquet
       - data/splits/manifest.json
     outs:

@@ -202,16 +202,15 @@ def daily():
     with chdir("daily"):
         once(("-m", "holdgate", "init"))
         once(("-m", "dvc", "repro"))
-        repro, status, guard, baseline, gate, stages = costs(
+        repro, status, guard, gate, stages = costs(
             ("-m", "dvc", "repro"),
             ("-m", "dvc", "status"),
-            ("-m", "holdgate", "audit", "--graph"),
-            ("-m", "holdgate", "baseline", "validation"),
+            ("-m", "holdgate", "audit", "--graph", "--live"),
             ("-m", "holdgate", "gate", "reports/validation/report.json"),
             ("-c", STAGES),
+            repeats=15,
         )
     report("An idle `dvc repro`", repro, **{"`dvc status`": status})
-    report("Its `baseline` stage", baseline, **{"`dvc status`": status})
     report("Its `guard` stage", guard, **{"DVC reading the stages": stages})
     report("`gate`, which checks the stages too", gate, **{"DVC reading the stages": stages})
 

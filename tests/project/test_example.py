@@ -34,9 +34,9 @@ def _in_a_copy(trained, tmp_path):
 
 
 def stages(done):
-    """Those that ran beside those that always do."""
+    """Those that ran beside the guard, which always does."""
     ran = re.findall(r"Running stage '(\S+)'", done.out)
-    return [stage for stage in ran if stage.rpartition(":")[2] not in ("guard", "baseline")]
+    return [stage for stage in ran if stage.rpartition(":")[2] != "guard"]
 
 
 def verdict(split):

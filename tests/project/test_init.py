@@ -106,7 +106,7 @@ def test_a_checkout_that_converts_line_ends_leaves_every_stage_up_to_date():
     sh("cp work/*.csv clone")
     assert Path("clone/notes.txt").read_bytes() == b"mine\r\n"
     status = sh("dvc checkout -q && dvc status --json dvc.yaml", "clone/model").json
-    assert status == {"guard": ["always changed"], "baseline": ["always changed"]}
+    assert status == {"guard": ["always changed"]}
 
 
 def test_the_root_project_has_the_attributes_of_a_new_one():

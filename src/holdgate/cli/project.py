@@ -147,6 +147,7 @@ def audit(
         float | None, typer.Option(min=0, max=1, metavar="SHARE", help="In place of split.max_duplicates.")
     ] = None,
     graph: Annotated[bool, typer.Option("--graph", help="Read the DVC stages alone, and no data.")] = False,
+    live: Annotated[bool, typer.Option("--live", help="With --graph, note the live release for DVC.")] = False,
     accept: o.Accept = None,
     params: o.ParamsFile = None,
     out: Annotated[Path | None, o.option("--out", "FILE", "Also write the JSON to this file.")] = None,
@@ -157,7 +158,7 @@ def audit(
     from holdgate.config.loading import find_params, load_params
     from holdgate.reports.audit import audit_sheet
     from holdgate.reports.ownership import AUDIT, refuse_foreign, refuse_inputs, refuse_unwritable
-    from holdgate.workflow.guard import audit_graph
+    from holdgate.workflow.guard import audit_graph, note_live_release
 
     columns: dict[str, Any] = {"label": label, "id": id, "group": group, "time": time, "date_order": date_order}
     columns |= {"time_format": time_format, "text_columns": text_columns, "number_columns": number_columns}
@@ -171,6 +172,8 @@ def audit(
         raise InputError("Those options are for files that you name. A project's audit follows its params.yaml.")
     if files and graph:
         raise InputError("--graph is about a project's stages. Name no files with it.")
+    if live and not graph:
+        raise InputError("--live is for the guard stage. Give --graph with it, or drop it.")
     if out:
         refuse_unwritable(out.parent)
         refuse_inputs([out], [*(files or ()), params])
@@ -179,6 +182,8 @@ def audit(
     stated = with_acceptances(stated, accept)
     if graph:
         found = audit_graph(stated)
+        if live:
+            note_live_release(stated)
     else:
         # This loads polars, which the guard of every `dvc repro` does without.
         from holdgate.workflow.audit import audit_files, audit_project, without_repeats

@@ -1,7 +1,7 @@
 """Whether any DVC stage could reach the test set outside the release."""
 
 import os
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from pathlib import Path
 
 from holdgate.config.data import Data
@@ -9,25 +9,23 @@ from holdgate.files.seal import is_sealed
 from holdgate.project.commands import after_split
 from holdgate.project.held_out import HeldOut
 from holdgate.project.mentions import Job, Mention, mentions_of
-from holdgate.project.stages import Stage, open_stages, overlaps, shown
+from holdgate.project.stages import Stage, read_stages, shown
 from holdgate.splits.places import own_files
-
-__all__ = ["Stage", "graph_problems", "open_stages", "overlaps", "scripts_of_split"]
 
 _RELEASE_FILE = Path("release/dvc.yaml")
 
 
-def graph_problems(root: Path, data: Data) -> list[str]:
+def graph_problems(root: Path, data: Data, read: Callable[[Path], list[Stage]] = read_stages) -> list[str]:
     """What is wrong with the stages as they are now. Nothing for a project that does not use DVC."""
     root = root.resolve()
-    with open_stages(root) as stages:
-        if not stages:
-            return []
-        held_out = HeldOut.of(root, data, stages)
-        problems = [_stage_problem(root, data, stage, held_out) for stage in stages]
-        if data.adopted and not data.is_cut:
-            return [*filter(None, problems), *_unaudited(root, data, held_out)]
-        return [*filter(None, problems), *_unnoticed(root, data, held_out)]
+    stages = read(root)
+    if not stages:
+        return []
+    held_out = HeldOut.of(root, data, stages)
+    problems = [_stage_problem(root, data, stage, held_out) for stage in stages]
+    if data.adopted and not data.is_cut:
+        return [*filter(None, problems), *_unaudited(root, data, held_out)]
+    return [*filter(None, problems), *_unnoticed(root, data, held_out)]
 
 
 def scripts_of_split(held_out: HeldOut) -> set[Path]:

@@ -11,7 +11,7 @@ from holdgate.config.loading import PARAMS_FILE, find_params_file, load_params
 from holdgate.config.params import Params
 from holdgate.errors import Refusal
 from holdgate.ledger.git import Git, real_folder
-from holdgate.project.stages import Stage, open_stages
+from holdgate.project.stages import Stage, read_stages
 
 if TYPE_CHECKING:
     from holdgate.ledger.accounts import History
@@ -52,8 +52,7 @@ class Project:
     @cached_property
     def stages(self) -> list[Stage]:
         """The DVC stages. A project without DVC has none."""
-        with open_stages(self.root.resolve()) as stages:
-            return stages
+        return read_stages(self.root.resolve())
 
     @cached_property
     def trained_rows(self) -> "TrainedRows":

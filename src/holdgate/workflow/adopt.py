@@ -21,9 +21,10 @@ from holdgate.errors import InputError
 from holdgate.files.image_folders import open_data
 from holdgate.files.options import read_options
 from holdgate.phrases import listed, printable
-from holdgate.project.graph import Stage, graph_problems, open_stages, overlaps
+from holdgate.project.graph import graph_problems
 from holdgate.project.lock_history import read_before
 from holdgate.project.repointing import Repointing
+from holdgate.project.stages import Stage, open_stages, overlaps
 from holdgate.splits.own_files import require_cuttable
 from holdgate.splits.places import ADOPTED, own_files
 from holdgate.starter import ci

@@ -26,7 +26,7 @@ from holdgate.files.options import read_options
 from holdgate.files.table import open_table
 from holdgate.ledger.branch import NO_REMOTE
 from holdgate.phrases import counted, listed, printable
-from holdgate.project.graph import open_stages, overlaps
+from holdgate.project.stages import open_stages, overlaps
 from holdgate.splits.columns import Columns
 from holdgate.splits.reading import columns_read_as_numbers
 from holdgate.starter import ci

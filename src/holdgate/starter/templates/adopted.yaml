@@ -1,9 +1,10 @@
-# It always runs, and fails if any stage would read the test set.
+# It always runs, and fails if any stage would read the test set. It also notes which release is live.
 holdgate_guard:
-  cmd: holdgate audit --graph --out << store >>/graph.json
+  cmd: holdgate audit --graph --live --out << store >>/graph.json
   always_changed: true
   outs:
     - << store >>/graph.json
+    - << store >>/baseline/release.json
 
 {% if data.is_cut %}
 # It holds rows out of the raw data, audits the splits for leakage, and writes the rest for your stages.
@@ -45,11 +46,11 @@ holdgate_predict:
   outs:
     - << store >>/predictions/validation.parquet
 
-# Under `baseline: live`, what the live release says of the validation rows. Only the ledger knows which that is.
+# Under `baseline: live`, what the live release says of the validation rows.
 holdgate_baseline:
   cmd: holdgate baseline validation
-  always_changed: true
   deps:
+    - << store >>/baseline/release.json
     - << store >>/splits/validation.parquet
     - << store >>/splits/manifest.json
   outs:

@@ -69,7 +69,7 @@ def for_release() -> None:
         # Each comes after the stages that it depends on, so the last is the release itself.
         stages = list(collect_pipeline(repo.stage.get_target("release/dvc.yaml:release"), repo.index.graph))[:-1]
         stored = [out.fs_path for stage in stages for out in stage.outs if is_pushed(out)]
-        # These two always run, and train nothing.
+        # The release runs these two as needed, and they train nothing.
         stages = [stage for stage in stages if stage.addressing not in ("guard", "baseline")]
         to_run = [stage.addressing for stage in stages if stage.cmd and must_run(stage)]
         to_check = [stage.addressing for stage in stages if stage.addressing not in to_run]
