@@ -1,7 +1,7 @@
 """Which column of which table plays which part, and how the tables' rows are matched."""
 
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from pathlib import Path
 
 from holdgate.columns.first_line import refuse_doubtful_headers
@@ -26,12 +26,13 @@ from holdgate.files.nesting import holds_likelihood_pairs, holds_lists_of_one, o
 from holdgate.files.relabelling import Relabelling
 from holdgate.files.sealed_labels import StandIns
 from holdgate.files.table import Table, refuse_unused_options
+from holdgate.frozen import frozen
 from holdgate.phrases import listed, quoted, suggestion
 
 __all__ = ["Layout", "Role", "Source", "find_id", "find_truth", "lay_out", "lay_out_labels"]
 
 
-@dataclass(frozen=True)
+@frozen
 class Layout:
     """The tables of one evaluation, with the part of each column. The predictions come first in `sources`."""
 

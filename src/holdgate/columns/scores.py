@@ -3,7 +3,7 @@
 import re
 from collections import defaultdict
 from collections.abc import Callable, Collection, Sequence
-from dataclasses import dataclass, field, replace
+from dataclasses import field, replace
 
 import numpy as np
 import polars as pl
@@ -14,13 +14,14 @@ from holdgate.errors import InputError
 from holdgate.files.cells import as_labels, as_lists, as_matrix, is_list, is_numeric
 from holdgate.files.relabelling import Relabelling
 from holdgate.files.table import Table
+from holdgate.frozen import frozen
 from holdgate.phrases import counted, listed, quoted
 
 _USUAL_PREFIX = re.compile(r"^p(?![a-z])|pred|prob|score|logit|log_?p|softmax|conf|^out|^class|^y_?hat")
 _CLOSING_BRACKET = re.compile(r"""['"]?[)\]]$""")
 
 
-@dataclass(frozen=True)
+@frozen
 class Scores:
     """A column for each class, or one column of lists. Ties go to the earlier of `classes`."""
 
@@ -59,7 +60,7 @@ class Scores:
         return replace(self, classes=classes, written=written)
 
 
-@dataclass(frozen=True)
+@frozen
 class KnownClasses:
     """The classes that were declared, and those that the first rows of the labels hold."""
 

@@ -1,7 +1,7 @@
 """A table and the parts that its columns play."""
 
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, field
+from dataclasses import field
 from functools import cached_property
 from typing import Literal
 
@@ -15,12 +15,13 @@ from holdgate.files.header import is_index
 from holdgate.files.nesting import holds_records, paths_in
 from holdgate.files.row_filters import Option
 from holdgate.files.table import Table
+from holdgate.frozen import frozen
 from holdgate.phrases import listed, quoted
 
 Role = Literal["predictions", "labels", "baseline"]
 
 
-@dataclass(frozen=True)
+@frozen
 class Source:
     """One table, and the columns that are read from it."""
 

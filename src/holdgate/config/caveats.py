@@ -4,12 +4,13 @@ A check makes a finding. The finding then stops the command, or is recorded with
 """
 
 from collections.abc import Iterable, Mapping, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from enum import Enum, auto
 from typing import Annotated
 
 from pydantic import AfterValidator, BaseModel, Field
 
+from holdgate.frozen import frozen
 from holdgate.phrases import counted, recordable
 
 # With one of these, the rows may have been seen before, so the look is not guaranteed.
@@ -38,7 +39,7 @@ class Level(Enum):
     SHOWN = auto()
 
 
-@dataclass(frozen=True)
+@frozen
 class Finding:
     """What a check found. The text gives the cause, and then the real fix."""
 

@@ -3,7 +3,6 @@
 import csv
 import re
 from collections.abc import Callable
-from dataclasses import dataclass
 from typing import Annotated, Final, Literal
 
 from pydantic import AfterValidator, BeforeValidator, Field
@@ -13,6 +12,7 @@ from holdgate.config.names import class_name
 from holdgate.config.pairs import Pairs, Renames, empty_if_null
 from holdgate.config.segments import Segments
 from holdgate.config.thresholds import StatedThreshold, parse_threshold
+from holdgate.frozen import frozen
 from holdgate.phrases import listed
 
 MAX_CLASSES = 100_000
@@ -24,7 +24,7 @@ NO_HEADER: Final = "none"
 NO_ANSWER = "(no answer)"
 
 
-@dataclass(frozen=True)
+@frozen
 class Flag:
     """How an option is given on the command line. One with no `value` is a switch."""
 

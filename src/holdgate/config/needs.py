@@ -1,13 +1,14 @@
 """What the metrics that were asked for need of a model's output, beyond its decisions."""
 
-from dataclasses import dataclass
 from typing import Literal
+
+from holdgate.frozen import frozen
 
 # A part of the summary: confusion counts, the order of the scores, or the scores as probabilities.
 Part = Literal["counts", "ranking", "probabilities"]
 
 
-@dataclass(frozen=True)
+@frozen
 class Needs:
     """The parts of a summary that must be made."""
 

@@ -1,19 +1,18 @@
 """Which file `baseline` stands for: none, one that is named, or the predictions of the live release."""
 
-from dataclasses import dataclass
-
 from holdgate.config.inputs import LIVE_BASELINE, NO_BASELINE
 from holdgate.config.params import Params
 from holdgate.config.rules import Split
 from holdgate.errors import InputError
 from holdgate.files.digests import files_digest
+from holdgate.frozen import frozen
 from holdgate.phrases import quoted
 from holdgate.project.live import LiveBaseline, baseline_folder, read_live
 from holdgate.project.project import Project
 from holdgate.project.split import ProjectSplit
 
 
-@dataclass(frozen=True)
+@frozen
 class Baseline:
     """The baseline to compare with. `file` is `none` where that was said, and None where nothing was."""
 

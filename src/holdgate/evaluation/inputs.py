@@ -4,7 +4,7 @@ import json
 import os
 from collections.abc import Mapping
 from concurrent.futures import Future, ThreadPoolExecutor
-from dataclasses import dataclass, field, replace
+from dataclasses import field, replace
 from functools import cached_property
 from pathlib import Path
 
@@ -24,6 +24,7 @@ from holdgate.files.local_paths import portable, without_local_paths
 from holdgate.files.options import read_options
 from holdgate.files.seal import is_sealed, parse_seal
 from holdgate.files.table import TableLike, open_table
+from holdgate.frozen import frozen
 from holdgate.gates.judging import judge
 from holdgate.gates.limits import missing_limits
 from holdgate.gates.outcome import Answer, InputFile, Outcome, Written
@@ -38,7 +39,7 @@ from holdgate.summary.summary import Summary
 _Digests = dict[str, str | None]
 
 
-@dataclass(frozen=True)
+@frozen
 class Submission:
     """The opened tables of one evaluation, with its resolved params and what is known of its project."""
 

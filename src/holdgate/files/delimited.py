@@ -6,7 +6,7 @@ import io
 import math
 import re
 from collections.abc import Collection, Iterator, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from itertools import islice
 from pathlib import Path
 from typing import TextIO
@@ -22,6 +22,7 @@ from holdgate.files.header import find_header, is_comment, named_row
 from holdgate.files.options import ReadOptions
 from holdgate.files.quoting import Quoting, csv_records, records, unquoted
 from holdgate.files.shard import HEAD_ROWS, Shard, sample_rows
+from holdgate.frozen import frozen
 from holdgate.phrases import counted, listed
 
 _BLOCK_PIECES = 64
@@ -73,7 +74,7 @@ def refuse_totals(frame: pl.DataFrame) -> None:
             raise InputError("its last row holds the totals of the others. Remove that row.")
 
 
-@dataclass(frozen=True)
+@frozen
 class _Table:
     path: Path
     encoding: str

@@ -2,10 +2,10 @@
 
 import hashlib
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
 from pathlib import Path
 
 from holdgate.errors import InputError
+from holdgate.frozen import frozen
 
 
 def files_digest(files: Sequence[Path]) -> str:
@@ -17,7 +17,7 @@ def files_digest(files: Sequence[Path]) -> str:
     return digests[0] if len(digests) == 1 else hashlib.sha256("\n".join(digests).encode()).hexdigest()
 
 
-@dataclass(frozen=True)
+@frozen
 class ModelHashes:
     """`digest` is what the ledger knows a model by. `dir_hash` is in-toto's `dirHash`, which only a folder has."""
 

@@ -3,19 +3,19 @@
 import glob
 import os
 from collections.abc import Iterator
-from dataclasses import dataclass
 from itertools import takewhile
 from pathlib import Path
 from urllib.parse import unquote_to_bytes
 
 from holdgate.errors import InputError
 from holdgate.files.formats import READERS, TEXT_ENDINGS, ending_of
+from holdgate.frozen import frozen
 from holdgate.phrases import counted, listed
 
 _NULL_PARTITION = "__HIVE_DEFAULT_PARTITION__"
 
 
-@dataclass(frozen=True)
+@frozen
 class Listing:
     """The shards of a table, with notes of what was passed over."""
 

@@ -1,13 +1,13 @@
 """The one class that an answer in free text names."""
 
 from collections.abc import Mapping
-from dataclasses import dataclass
 
 import numpy as np
 import polars as pl
 
 from holdgate.errors import InputError
 from holdgate.files.cells import as_ids
+from holdgate.frozen import frozen
 from holdgate.phrases import quoted
 
 # Any run of marks and spaces but a lone space, which is by far the commonest and needs no replacing.
@@ -24,7 +24,7 @@ def as_words(texts: pl.Series) -> pl.Series:
     return (" " + texts + " ").str.to_lowercase().str.replace_all(_BETWEEN_WORDS, " ").alias(texts.name)
 
 
-@dataclass(frozen=True)
+@frozen
 class FreeText:
     """A conversion of answers to classes. `classes` has the class of each name, by that name's words."""
 

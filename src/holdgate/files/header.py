@@ -3,7 +3,6 @@
 import re
 from collections import Counter
 from collections.abc import Sequence
-from dataclasses import dataclass
 from typing import Literal
 
 from holdgate.config.inputs import NO_HEADER
@@ -12,6 +11,7 @@ from holdgate.errors import InputError
 from holdgate.files.grid import Grid, column_of, count_filled, is_number, usual_width
 from holdgate.files.options import ReadOptions
 from holdgate.files.subheader import count_subheaders
+from holdgate.frozen import frozen
 from holdgate.phrases import counted, listed, quoted
 
 TRUTH_NAMES = (
@@ -37,7 +37,7 @@ _WHOLE = re.compile(r"-?[0-9]+(\.0)?")
 _MAX_TITLE_ROWS = 30
 
 
-@dataclass(frozen=True)
+@frozen
 class Header:
     """A table's column names, the row at which its data start, and how those were settled."""
 

@@ -4,13 +4,13 @@ import os
 import re
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
 from pathlib import Path
 
 from holdgate.errors import InputError
 from holdgate.files.folders import valid_text
 from holdgate.files.formats import ending_of
 from holdgate.files.images import IMAGE_ENDINGS
+from holdgate.frozen import frozen
 from holdgate.phrases import listed
 
 # The key of `data` that a word in a folder's name stands for.
@@ -27,7 +27,7 @@ _GUESSES = re.compile(r"submission|predict|(?<![a-z])preds?(?![a-z])", re.IGNORE
 _MOST_TABLES = 10
 
 
-@dataclass(frozen=True)
+@frozen
 class Contents:
     """The files in a folder, by their paths from it."""
 

@@ -2,7 +2,6 @@
 
 import re
 from collections.abc import Sequence
-from dataclasses import dataclass
 from pathlib import Path
 
 import polars as pl
@@ -24,13 +23,14 @@ from holdgate.files.images import (
     opened,
 )
 from holdgate.files.options import ImageOptions
+from holdgate.frozen import frozen
 from holdgate.phrases import counted, listed, printable, quoted
 
 _MOST_FAULTS = 20
 _UNFIT_FOR_A_FOLDER = r"^\.|[/\\\x00]"
 
 
-@dataclass(frozen=True)
+@frozen
 class _Loaded:
     id: str
     size: int

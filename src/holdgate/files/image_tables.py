@@ -3,7 +3,7 @@
 import re
 import unicodedata
 from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from pathlib import Path
 
 import polars as pl
@@ -17,13 +17,14 @@ from holdgate.files.header import ID_NAMES, TRUTH_NAMES, is_index
 from holdgate.files.images import IMAGE, IMAGE_ENDINGS, IMAGE_PATH
 from holdgate.files.label_lists import as_label_sets, as_marks, sets_of_marks
 from holdgate.files.table import Table
+from holdgate.frozen import frozen
 from holdgate.phrases import counted, listed, quoted
 
 LABEL = "label"
 _USUAL_NAME = re.compile(r"(image|img|photo|picture|file|)_?(file|filename|name|path|id|)s?")
 
 
-@dataclass(frozen=True)
+@frozen
 class Labelled:
     """Image files, by their paths from a folder, and a row of `cells` for each. `answers` are the labels' columns."""
 

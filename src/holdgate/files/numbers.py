@@ -1,11 +1,11 @@
 """A column of numbers that holds cells which a plain cast cannot read: `−5`, `1,234.5` or `#DIV/0!`."""
 
 from collections.abc import Callable, Collection, Iterable
-from dataclasses import dataclass
 
 import polars as pl
 
 from holdgate.files.cells import MISSING_WORDS, as_numbers
+from holdgate.frozen import frozen
 
 # What a spreadsheet writes where a formula has no value, in any of its languages.
 _NO_VALUE = r"^(#[¡¿]?[\p{Lu}/0_.]{2,15}[!?]|#N/?[ADVB]|#NV|#+|Err:\d{3})$"
@@ -23,7 +23,7 @@ _LEAST_SHARE_OF_NUMBERS = 0.75
 _MOST_CATEGORIES = 10
 
 
-@dataclass(frozen=True)
+@frozen
 class Reading:
     """A column as numbers, or the first cell that stands in the way."""
 

@@ -1,15 +1,15 @@
 """What the user has said about how to read a file."""
 
-from dataclasses import dataclass
 from pathlib import Path
 from typing import Literal
 
 from holdgate.config.inputs import NO_ID
 from holdgate.config.params import Params
 from holdgate.config.segments import ingredients
+from holdgate.frozen import frozen
 
 
-@dataclass(frozen=True)
+@frozen
 class ImageOptions:
     """How a data set's images get their labels and groups. `folder`, from `root`, holds those that a table names."""
 
@@ -30,7 +30,7 @@ class ImageOptions:
         )
 
 
-@dataclass(frozen=True)
+@frozen
 class ReadOptions:
     encoding: str = "utf-8"
     # Column names that the user gave; like the usual names, they tell a header from a title.

@@ -1,20 +1,21 @@
 """What --map and --ignore say of a file's labels."""
 
 from collections.abc import Iterable, Mapping
-from dataclasses import dataclass, field
+from dataclasses import field
 
 import polars as pl
 
 from holdgate.config.inputs import Decisive
 from holdgate.config.label_sets import label_set
 from holdgate.files.cells import as_labels
+from holdgate.frozen import frozen
 
 _MARKS = ("0", "1")
 # Stands for an ignored cell among the cells of 0 and 1.
 UNKNOWN_MARK = float("-inf")
 
 
-@dataclass(frozen=True)
+@frozen
 class Relabelling:
     """Labels are renamed first, so `ignored` holds new names. The empty name is the blank cell."""
 

@@ -7,7 +7,6 @@ import io
 import json
 import re
 from collections.abc import Callable, Collection, Iterable, Iterator, Sequence
-from dataclasses import dataclass
 from itertools import chain, compress, islice, tee
 from pathlib import Path
 from typing import Any, BinaryIO, TypeVar
@@ -25,6 +24,7 @@ from holdgate.files.parquet import write_parquet
 from holdgate.files.quoting import records
 from holdgate.files.shard import for_polars, rows_that_fit
 from holdgate.files.table import Table, open_table
+from holdgate.frozen import frozen
 from holdgate.phrases import printable
 
 _BYTE_ORDER_MARK = "\ufeff"
@@ -34,7 +34,7 @@ Mask = NDArray[np.bool_]
 Row = TypeVar("Row")
 
 
-@dataclass(frozen=True)
+@frozen
 class _Record:
     """A row of a delimited file, as it is written and as it is read."""
 

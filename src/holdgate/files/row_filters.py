@@ -1,12 +1,12 @@
 """The ways in which a table's rows are left out. They are plain data, so that a cluster's workers can be sent them."""
 
-from dataclasses import dataclass
 from typing import Literal, Protocol
 
 import polars as pl
 
 from holdgate.files.cells import as_ids, as_labels
 from holdgate.files.relabelling import Relabelling
+from holdgate.frozen import frozen
 
 Option = Literal["where", "ignore"]
 
@@ -20,7 +20,7 @@ class RowFilter(Protocol):
         """A mask of the rows to keep. `start` counts the rows of this shard that it was shown before."""
 
 
-@dataclass(frozen=True)
+@frozen
 class Where:
     """The rows that have each of these values, in its column."""
 
@@ -38,7 +38,7 @@ class Where:
         return mask
 
 
-@dataclass(frozen=True)
+@frozen
 class KnownLabels:
     """The rows in which any of these columns holds something that is not ignored."""
 
@@ -51,7 +51,7 @@ class KnownLabels:
         return pl.select(pl.any_horizontal(masks)).to_series()
 
 
-@dataclass(frozen=True, eq=False)
+@frozen(eq=False)
 class WithoutIds:
     """The rows whose ids were not left out of the labels."""
 
@@ -62,7 +62,7 @@ class WithoutIds:
         return ~as_ids(batch[self.columns[0]]).is_in(self.ids.implode()).fill_null(False)
 
 
-@dataclass(frozen=True, eq=False)
+@frozen(eq=False)
 class AtPositions:
     """The rows that stand where the labels' rows were kept."""
 

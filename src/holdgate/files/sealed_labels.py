@@ -2,7 +2,7 @@
 
 import secrets
 from collections.abc import Collection, Iterator, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
@@ -15,6 +15,7 @@ from holdgate.files.folders import valid_text
 from holdgate.files.options import ReadOptions
 from holdgate.files.seal import ID
 from holdgate.files.table import Part, Table, open_table
+from holdgate.frozen import frozen
 from holdgate.phrases import quoted
 
 # The name of the column of labels, which is that of no feature.
@@ -49,7 +50,7 @@ def opaque_ids(hashes: NDArray[np.uint64]) -> pl.Series:
     return pl.Series(ID, np.maximum.accumulate(numbers - places) + places)
 
 
-@dataclass(frozen=True)
+@frozen
 class StandIns(Table):
     """Test features, with the classes in turn in place of their labels.
 

@@ -2,13 +2,13 @@
 
 import re
 from collections.abc import Callable, Collection, Iterator, Sequence
-from dataclasses import dataclass
 from pathlib import Path
 
 import polars as pl
 
 from holdgate.files.header import Header
 from holdgate.files.options import ReadOptions as ReadOptions
+from holdgate.frozen import frozen
 
 HEAD_ROWS = 200
 BATCH_CELLS = 4_000_000
@@ -20,7 +20,7 @@ _FEWEST_COLUMNS = 7
 Batches = Callable[[Sequence[str], Collection[str]], Iterator[pl.DataFrame]]
 
 
-@dataclass(frozen=True)
+@frozen
 class Shard:
     """One file or frame. `batches(columns, numbers)` may parse `numbers` early, where that is faster."""
 

@@ -1,7 +1,7 @@
 """A frame that may be larger than memory. Its cells wait on disk, and come back by the batch or by the column."""
 
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from functools import cached_property, partial
 
 import numpy as np
@@ -9,6 +9,7 @@ import polars as pl
 from numpy.typing import NDArray
 
 from holdgate.files.scratch import ScratchFile
+from holdgate.frozen import frozen
 
 # So much of a frame stays in memory, which spares a small one the disk.
 HELD_BYTES = 20_000_000
@@ -19,7 +20,7 @@ Places = NDArray[np.integer]
 _Reader = Callable[[], pl.Series]
 
 
-@dataclass(frozen=True)
+@frozen
 class _Part:
     """A run of rows: how to read each of its columns, and where the rows stood when they were first stored."""
 
@@ -49,7 +50,7 @@ class _Keeper:
         return lambda: read().to_series()
 
 
-@dataclass(frozen=True)
+@frozen
 class StoredFrame:
     """Its methods are named as those of a polars frame, and none of them changes it."""
 

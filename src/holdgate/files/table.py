@@ -6,7 +6,7 @@ import os
 import zlib
 from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
 from contextlib import contextmanager
-from dataclasses import dataclass, field, replace
+from dataclasses import field, replace
 from functools import partial
 from pathlib import Path
 from typing import Any, TypeAlias
@@ -26,6 +26,7 @@ from holdgate.files.repeated_columns import without_repeats
 from holdgate.files.row_filters import RowFilter
 from holdgate.files.shard import HEAD_ROWS, Shard
 from holdgate.files.stored_frame import StoredFrame
+from holdgate.frozen import frozen
 from holdgate.phrases import listed, quoted, suggestion
 
 # A path, a polars or pandas frame or series, columns by name, records, or anything that NumPy takes for an array.
@@ -37,7 +38,7 @@ Conversion: TypeAlias = Callable[[pl.Series], pl.Series]
 _MOST_NOTES = 5
 
 
-@dataclass(frozen=True)
+@frozen
 class Table:
     """A table whose columns are known. `head` holds its first rows, and the rest are read in batches."""
 

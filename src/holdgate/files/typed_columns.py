@@ -4,7 +4,6 @@ A column's type follows from all its cells. So one that may hold numbers is read
 """
 
 from collections.abc import Collection, Iterable
-from dataclasses import dataclass
 from functools import cached_property
 
 import polars as pl
@@ -17,6 +16,7 @@ from holdgate.files.image_pointers import as_pointers
 from holdgate.files.numbers import KEPT_DIGITS, Reading, are_words, read_numbers
 from holdgate.files.stored_frame import StoredFrame
 from holdgate.files.table import Table, refuse_unused_options
+from holdgate.frozen import frozen
 from holdgate.phrases import quoted
 
 _AS_TEXT = "data.text_columns (--text-column)"
@@ -50,7 +50,7 @@ def require_typed_columns(table: Table, data: Data) -> None:
         table.require(name, _AS_NUMBERS)
 
 
-@dataclass(frozen=True)
+@frozen
 class _Typist:
     """Finds the type of each column of `written`, which has the cells that the file gave as text."""
 

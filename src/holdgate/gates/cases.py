@@ -1,7 +1,7 @@
 """One limit on one metric for one set of rows, and its verdict."""
 
 from collections.abc import Iterator, Mapping
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from fractions import Fraction
 from functools import cached_property
 
@@ -9,6 +9,7 @@ from holdgate.config.fields import exact
 from holdgate.config.protocol import Protocol
 from holdgate.config.rules import Gate, Limit
 from holdgate.config.segments import band_names
+from holdgate.frozen import frozen
 from holdgate.gates.outcome import Slice, Verdict
 from holdgate.metrics.estimate import Estimate
 from holdgate.metrics.metric import Metric
@@ -18,7 +19,7 @@ from holdgate.summary.summary import Summary
 Slices = Mapping[str, Mapping[str, Summary]]
 
 
-@dataclass(frozen=True)
+@frozen
 class Risks:
     """The chances, under a confidence, that one gate passes wrongly and that it fails wrongly."""
 
@@ -26,7 +27,7 @@ class Risks:
     false_fail: float
 
 
-@dataclass(frozen=True)
+@frozen
 class GateCase:
     """One limit of a gate, on one class or all, in one slice or all rows.
 

@@ -7,7 +7,7 @@ of equal weight. So a look that is refused here could not have passed, while one
 import math
 from collections import defaultdict
 from collections.abc import Callable, Iterator, Mapping, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from functools import cached_property
 
 import numpy as np
@@ -15,6 +15,7 @@ import numpy as np
 from holdgate.config.fields import exact
 from holdgate.config.protocol import Protocol
 from holdgate.config.rules import Gate, Limit
+from holdgate.frozen import frozen
 from holdgate.gates.cases import GateCase, Risks
 from holdgate.gates.judging import Standard, verdict_on
 from holdgate.gates.rules import gated_metrics
@@ -28,7 +29,7 @@ _PLENTY = 10**12
 _MOST_DIVISIONS_TRIED = 500
 
 
-@dataclass(frozen=True)
+@frozen
 class _TestSet:
     rows: int
     classes: int
@@ -39,7 +40,7 @@ class _TestSet:
     multilabel: bool
 
 
-@dataclass(frozen=True)
+@frozen
 class _Demand:
     """One limit, in the direction in which a perfect model does best."""
 

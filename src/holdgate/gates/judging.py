@@ -2,11 +2,11 @@
 
 from collections import Counter
 from collections.abc import Sequence
-from dataclasses import dataclass
 from typing import Any
 
 from holdgate.config.protocol import Protocol
 from holdgate.config.rules import DEFAULT_CONFIDENCE, Split
+from holdgate.frozen import frozen
 from holdgate.gates import reasons
 from holdgate.gates.cases import GateCase, Risks, gate_cases, slices_of
 from holdgate.gates.caveats import caveats_about
@@ -20,7 +20,7 @@ from holdgate.phrases import as_typed, counted, figure, listed, shortened
 from holdgate.summary.summary import Summary
 
 
-@dataclass(frozen=True)
+@frozen
 class Standard:
     """What it takes to pass one gate. Without `risks`, its plain value decides."""
 

@@ -1,7 +1,7 @@
 """What the events add up to: budgets, looks used, results and waivers."""
 
 from collections import defaultdict
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from functools import cached_property
 from typing import TypeVar, cast
 
@@ -9,13 +9,14 @@ from holdgate.config.budget import UNTIL_FAIL, Budget, looks_sharing_risk
 from holdgate.config.caveats import voiding_codes
 from holdgate.errors import Refusal
 from holdgate.files.seal import fingerprint_of, parse_seal
+from holdgate.frozen import frozen
 from holdgate.ledger.events import Entry, Event, Grant, Look, Opening, Replay, Revocation, Scored, TestSetAccess, Waiver
 from holdgate.phrases import quoted, shortened
 
 E = TypeVar("E", bound=Entry)
 
 
-@dataclass(frozen=True)
+@frozen
 class Account:
     """One budget of looks, and what has drawn on it. It is named after the test set that opened it."""
 
@@ -64,7 +65,7 @@ class Account:
         return [event for event in self.accesses if isinstance(event, Look)]
 
 
-@dataclass(frozen=True)
+@frozen
 class BudgetStatus:
     """The budget that a look would draw on, the share of its rows that earlier looks knew, and who else saw some."""
 
@@ -73,7 +74,7 @@ class BudgetStatus:
     other_projects: list[str]
 
 
-@dataclass(frozen=True)
+@frozen
 class History:
     """The events of one project. They are indexed when first asked for, so no answer goes through all of them."""
 

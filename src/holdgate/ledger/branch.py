@@ -5,11 +5,12 @@ import random
 import time
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
-from dataclasses import dataclass, field
+from dataclasses import field
 from functools import cached_property
 from pathlib import Path
 
 from holdgate.errors import InputError, Refusal
+from holdgate.frozen import frozen
 from holdgate.ledger.commits import EVENTS, Held, ever_held
 from holdgate.ledger.events import Event
 from holdgate.ledger.git import Git, real_folder
@@ -30,7 +31,7 @@ _ATTEMPTS_UNOPPOSED = 3
 _LOCK_SECONDS = 300
 
 
-@dataclass(frozen=True)
+@frozen
 class Addition:
     """The events and the files that one commit adds to the ledger."""
 
@@ -38,7 +39,7 @@ class Addition:
     files: Mapping[str, bytes] = field(default_factory=dict)
 
 
-@dataclass(frozen=True)
+@frozen
 class _Current:
     """The state of the branch that a write builds on."""
 
@@ -50,7 +51,7 @@ class _Current:
     originals: Sequence[str]
 
 
-@dataclass(frozen=True)
+@frozen
 class Branch:
     """The ledger of one clone. It is shared through `remote`, or stays in the clone if that is None."""
 

@@ -5,9 +5,10 @@ import json
 import re
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import suppress
-from dataclasses import dataclass, field
+from dataclasses import field
 from pathlib import Path
 
+from holdgate.frozen import frozen
 from holdgate.ledger.git import FETCH, Git, one_per_line
 
 EVENTS = "events.jsonl"
@@ -19,7 +20,7 @@ _CACHE = "holdgate-commits-1"
 _CACHED_COMMITS = 8
 
 
-@dataclass(frozen=True)
+@frozen
 class Held:
     """Each distinct line in the order of its first appearance, and each stored file as it was first written."""
 

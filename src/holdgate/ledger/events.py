@@ -2,7 +2,6 @@
 
 import operator
 import uuid
-from dataclasses import dataclass
 from datetime import UTC, datetime
 from typing import Annotated, Literal
 
@@ -11,13 +10,14 @@ from pydantic import BaseModel, ConfigDict, Field, TypeAdapter, ValidationError,
 from holdgate.config.caveats import Caveat
 from holdgate.config.protocol import StoredProtocol
 from holdgate.errors import Refusal
+from holdgate.frozen import frozen
 from holdgate.ledger.upgrades import upgraded_look, upgraded_replay
 
 # A digest that most looks lack, and that is then left out.
 _Optional = Annotated[str | None, Field(exclude_if=lambda digest: digest is None)]
 
 
-@dataclass(frozen=True)
+@frozen
 class PredictionDigests:
     """A model, known by what it predicts. `ranking` covers its lower guesses, to some depth."""
 

@@ -8,11 +8,11 @@ import signal
 import subprocess
 from collections.abc import Iterator, Sequence
 from contextlib import suppress
-from dataclasses import dataclass
 from pathlib import Path
 
 from holdgate.config.secrets import IDENTITY, SIGNING_KEY
 from holdgate.errors import Refusal
+from holdgate.frozen import frozen
 
 TIMEOUT_SECONDS = 60
 FETCH = ("fetch", "--no-tags", "--no-write-fetch-head", "--no-auto-gc", "--no-recurse-submodules", "--refmap=")
@@ -36,7 +36,7 @@ _OF_A_REPOSITORY = frozenset(
 _CI_USERS = ("GITHUB_ACTOR", "GITLAB_USER_LOGIN")
 
 
-@dataclass(frozen=True)
+@frozen
 class Answer:
     """What a git command gave: its exit code, standard output and standard error."""
 
@@ -62,7 +62,7 @@ class Answer:
         return without_passwords.rstrip(".")
 
 
-@dataclass(frozen=True)
+@frozen
 class Git:
     """Git, run in one folder."""
 

@@ -1,13 +1,14 @@
 """A test set is its rows: whether enough of them are new to earn a budget."""
 
 from collections.abc import Callable, Mapping, Sequence
-from dataclasses import dataclass, field
+from dataclasses import field
 from functools import cached_property
 
 import numpy as np
 
 from holdgate.config.budget import Budget
 from holdgate.errors import Refusal
+from holdgate.frozen import frozen
 from holdgate.ledger.accounts import Account, BudgetStatus, History, within_seal
 from holdgate.ledger.branch import Snapshot, stored_name
 from holdgate.ledger.events import TestSetAccess
@@ -19,7 +20,7 @@ QUICK_IDS = "quick_ids"
 CONTENT = "content"
 
 
-@dataclass(frozen=True)
+@frozen
 class TestRows:
     """What the ledger knows a test set by: its fingerprints, and hashes of its rows."""
 

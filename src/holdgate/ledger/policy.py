@@ -1,13 +1,12 @@
 """Whether an attempt at the test set is a new look or a replay, and what it costs. It reads and writes nothing."""
 
-from dataclasses import dataclass
-
 from holdgate.config.protocol import Protocol
+from holdgate.frozen import frozen
 from holdgate.ledger.accounts import Account, History
 from holdgate.ledger.events import Look, PredictionDigests
 
 
-@dataclass(frozen=True)
+@frozen
 class Attempt:
     """What a release would score, as digests that can be compared with those of earlier looks.
 

@@ -1,8 +1,7 @@
 """Releases: each is a model under a name, and rests on a look. Several can share one look, and one may be live."""
 
-from dataclasses import dataclass
-
 from holdgate.errors import InputError
+from holdgate.frozen import frozen
 from holdgate.ledger.accounts import History
 from holdgate.ledger.events import Look, Promotion, Replay
 from holdgate.phrases import quoted
@@ -10,7 +9,7 @@ from holdgate.phrases import quoted
 _SHORTEST_HASH = 8
 
 
-@dataclass(frozen=True)
+@frozen
 class Release:
     """A model under a name. `event` made the release, and is its look or a replay of that look."""
 

@@ -2,10 +2,10 @@
 
 import re
 from collections.abc import Sequence
-from dataclasses import dataclass
 from functools import cached_property
 
 from holdgate.errors import Refusal
+from holdgate.frozen import frozen
 from holdgate.ledger.git import FETCH, Git
 from holdgate.phrases import listed
 
@@ -33,7 +33,7 @@ def default_remote(names: Sequence[str]) -> str | None:
     return names[0] if names else None
 
 
-@dataclass(frozen=True)
+@frozen
 class Remote:
     """A git remote, from which the ledger's branch is fetched and to which it is pushed."""
 

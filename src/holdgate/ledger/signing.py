@@ -1,7 +1,7 @@
 """Ed25519 keys and signatures, with public keys and signatures as base64 text."""
 
 import base64
-from dataclasses import dataclass, field
+from dataclasses import field
 from pathlib import Path
 
 from cryptography.exceptions import InvalidSignature, UnsupportedAlgorithm
@@ -10,9 +10,10 @@ from cryptography.hazmat.primitives.asymmetric.ed25519 import Ed25519PrivateKey,
 
 from holdgate.config.secrets import SIGNING_KEY
 from holdgate.errors import InputError
+from holdgate.frozen import frozen
 
 
-@dataclass(frozen=True)
+@frozen
 class Signer:
     """A private key. Where none is given, a new one is made."""
 

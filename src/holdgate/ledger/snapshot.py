@@ -6,11 +6,12 @@ import json
 import zlib
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from contextlib import suppress
-from dataclasses import dataclass, field
+from dataclasses import field
 from functools import cached_property, lru_cache
 from typing import Any, get_args
 
 from holdgate.errors import Refusal
+from holdgate.frozen import frozen
 from holdgate.ledger.authority import authentic
 from holdgate.ledger.events import Event, parsed
 from holdgate.ledger.git import Git
@@ -19,7 +20,7 @@ _PLAIN_BYTES = 2**20
 _COMPRESSED = ".gz"
 
 
-@dataclass(frozen=True)
+@frozen
 class Snapshot:
     """The ledger's lines by their event's id, and the git blobs of its files by name.
 

@@ -3,7 +3,6 @@
 import math
 from collections import Counter
 from collections.abc import Callable, Mapping, Sequence
-from dataclasses import dataclass
 from fractions import Fraction
 from itertools import compress
 from operator import neg
@@ -12,6 +11,7 @@ from typing import TYPE_CHECKING, TypeAlias
 import numpy as np
 
 from holdgate.config.fields import exact
+from holdgate.frozen import frozen
 from holdgate.metrics import macro_f1 as bounds
 from holdgate.metrics.estimate import Bounds, Estimate, beta_quantile
 from holdgate.metrics.means import MeanCost
@@ -95,7 +95,7 @@ def macro_f1_change(summary: Summary) -> Bounds | None:
     return None
 
 
-@dataclass(frozen=True)
+@frozen
 class MeanRecall:
     """Bounds on a mean of recalls: a Beta quantile, after one miss is added to the smallest class."""
 

@@ -4,11 +4,11 @@ They are for the report alone, on single rows of equal weight. Gates are judged 
 test holds these to the same numbers.
 """
 
-from dataclasses import dataclass
 from functools import cached_property
 
 import numpy as np
 
+from holdgate.frozen import frozen
 from holdgate.metrics.averages import FEWEST_FOR_MEAN_RECALL
 from holdgate.metrics.estimate import beta_quantile
 from holdgate.summary.cells import Floats, Integers, Mask
@@ -18,7 +18,7 @@ from holdgate.summary.confusion import Counts
 Columns = tuple[Floats, Floats, Floats]
 
 
-@dataclass(frozen=True, eq=False)
+@frozen(eq=False)
 class Tallies:
     """Cells of a confusion matrix for each slice. Tables are slices by classes, with one spare class last."""
 

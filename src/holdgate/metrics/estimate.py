@@ -1,9 +1,9 @@
 """A measured value, and how far it can be trusted."""
 
-from dataclasses import dataclass
 from fractions import Fraction
 from typing import Protocol
 
+from holdgate.frozen import frozen
 from holdgate.metrics.quantiles import inverse_beta
 
 
@@ -17,7 +17,7 @@ class Bounds(Protocol):
     def high(self, alpha: float, scale: float = 1) -> float: ...
 
 
-@dataclass(frozen=True, slots=True)
+@frozen
 class Estimate:
     """A metric's value, with the effective sample size behind it (`rows`) and its bounds.
 

@@ -1,14 +1,14 @@
 """The best value among slices less the worst, with bounds made from the slices' own (MOVER)."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
 
 import numpy as np
 
+from holdgate.frozen import frozen
 from holdgate.metrics.estimate import Bounds, Estimate
 
 
-@dataclass(frozen=True)
+@frozen
 class _Gap:
     values: list[float]
     bounds: list[Bounds]

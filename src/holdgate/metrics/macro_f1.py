@@ -4,12 +4,12 @@ The variance is that of Takahashi and others (2022). The added row and the bias 
 rest on benchmarks/false_passes.py.
 """
 
-from dataclasses import dataclass
 from functools import lru_cache
 
 import numpy as np
 from numpy.typing import NDArray
 
+from holdgate.frozen import frozen
 from holdgate.metrics.estimate import beta_quantile
 from holdgate.metrics.means import lower_mean, lower_of_groups
 from holdgate.metrics.rates import added_group
@@ -102,7 +102,7 @@ def has_bounds(counts: Counts) -> bool:
     return min(map(counts.support.item, counts.listed)) >= 2
 
 
-@dataclass(frozen=True)
+@frozen
 class MacroF1:
     """Bounds on macro F1: a Beta quantile, after the row that moves it most is added and its bias is allowed for."""
 
@@ -138,7 +138,7 @@ class MacroF1:
         return float((by_group**2).sum() / scale + pull[-1] ** 2)
 
 
-@dataclass(frozen=True)
+@frozen
 class MacroF1Change:
     """Bounds on the candidate's macro F1 less the baseline's, on the same rows."""
 

@@ -2,12 +2,12 @@
 
 import math
 from collections.abc import Callable
-from dataclasses import dataclass
 from functools import lru_cache
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
+from holdgate.frozen import frozen
 from holdgate.metrics.quantiles import inverse_normal
 from holdgate.metrics.rates import added_group
 
@@ -80,7 +80,7 @@ def _lower_difference(fixed: float, broken: float, same: float, alpha: float) ->
     return lower_mean((1, -1, 0), (fixed, broken + 1, same), alpha)
 
 
-@dataclass(frozen=True)
+@frozen
 class RateChange:
     """Bounds on the candidate's rate less the baseline's, on the same rows."""
 
@@ -96,7 +96,7 @@ class RateChange:
         return -RateChange(self.broken, self.fixed, self.rows).low(alpha, scale)
 
 
-@dataclass(frozen=True, eq=False)
+@frozen(eq=False)
 class GroupedChange:
     """Like `RateChange`, where rows err in groups. A group's gain is its rows fixed less its rows broken."""
 
@@ -129,7 +129,7 @@ def lower_of_groups(centre: float, pulls: NDArray[np.float64], scale: float, alp
     return lower_mean(values, np.append(times * scale, 1), alpha)
 
 
-@dataclass(frozen=True)
+@frozen
 class MeanCost:
     """Bounds on the mean of costs that occur `counts` times, after a row of no cost or of the largest is added."""
 

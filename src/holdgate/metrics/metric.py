@@ -1,11 +1,12 @@
 """What there is to declare of a metric. registry.py has the declarations."""
 
 from collections.abc import Callable
-from dataclasses import dataclass, field, replace
+from dataclasses import field, replace
 from fractions import Fraction
 from typing import Any, Literal
 
 from holdgate.config.needs import Part
+from holdgate.frozen import frozen
 from holdgate.metrics.estimate import Bounds, Estimate, rounded
 from holdgate.metrics.shares import Hit, fixed_and_broken, is_right
 from holdgate.summary.summary import Summary
@@ -21,7 +22,7 @@ def tested(*situations: str) -> frozenset[Situation]:
     return frozenset(frozenset(situation.split()) - {"plain"} for situation in situations)
 
 
-@dataclass(frozen=True)
+@frozen
 class Wording:
     """How reports speak of a metric. `{label}` stands for the class."""
 
@@ -41,7 +42,7 @@ class Wording:
     curve: Literal["roc", "precision_recall", "reliability"] | None = None
 
 
-@dataclass(frozen=True)
+@frozen
 class Metric:
     """The declaration of one metric.
 

@@ -1,9 +1,8 @@
 """Macro and micro F1 where a row has several labels, which may all be wrong together."""
 
-from dataclasses import dataclass
-
 import numpy as np
 
+from holdgate.frozen import frozen
 from holdgate.metrics import averages
 from holdgate.metrics.estimate import Estimate, beta_quantile
 from holdgate.summary.cells import Floats
@@ -11,7 +10,7 @@ from holdgate.summary.multilabel import LabelCounts
 from holdgate.summary.summary import Summary
 
 
-@dataclass(frozen=True, eq=False)
+@frozen(eq=False)
 class _LabelF1:
     """Bounds on macro F1, or if `pooled` on micro F1.
 

@@ -2,7 +2,6 @@
 
 import math
 from collections.abc import Callable
-from dataclasses import dataclass
 from functools import lru_cache
 
 import numpy as np
@@ -10,6 +9,7 @@ import scipy
 from numpy.typing import NDArray
 
 from holdgate.errors import InputError
+from holdgate.frozen import frozen
 
 POWER = 0.8
 # Under `budget: until_fail`, one miss ends a test set that could have served many more releases.
@@ -18,7 +18,7 @@ _EXACT_UP_TO = 20_000
 _MOST_ROWS = 10**12
 
 
-@dataclass(frozen=True)
+@frozen
 class Plan:
     """From `rows` rows on, a model whose true rate is `expect` passes `min` at least `power` of the time."""
 

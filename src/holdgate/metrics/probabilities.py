@@ -1,10 +1,10 @@
 """Log loss, the Brier score and the expected calibration error."""
 
-from dataclasses import dataclass
 from fractions import Fraction
 
 import numpy as np
 
+from holdgate.frozen import frozen
 from holdgate.metrics.estimate import Estimate
 from holdgate.metrics.means import MeanCost, lower_mean
 from holdgate.summary.cells import Floats
@@ -42,7 +42,7 @@ def calibration_cells(summary: Summary) -> tuple[Floats, Floats]:
     return rows, stated
 
 
-@dataclass(frozen=True, eq=False)
+@frozen(eq=False)
 class _Calibration:
     """Bounds on the expected calibration error.
 

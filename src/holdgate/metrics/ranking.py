@@ -2,11 +2,11 @@
 
 import math
 from collections.abc import Callable
-from dataclasses import dataclass
 from fractions import Fraction
 
 import numpy as np
 
+from holdgate.frozen import frozen
 from holdgate.metrics.estimate import Bounds, Estimate, beta_quantile
 from holdgate.metrics.means import lower_mean
 from holdgate.summary.cells import Floats
@@ -14,7 +14,7 @@ from holdgate.summary.ranking import PairedRanking, Ranking, at_or_above
 from holdgate.summary.summary import Summary
 
 
-@dataclass(frozen=True, eq=False)
+@frozen(eq=False)
 class _Cells:
     """Positives and negatives, from the lowest scores up."""
 
@@ -64,7 +64,7 @@ class _Cells:
         return value, float(variance)
 
 
-@dataclass(frozen=True, eq=False)
+@frozen(eq=False)
 class _Widened:
     """A Beta quantile, moved out by the error of the cells. `worst` gives the centre and variance for each side."""
 
@@ -184,7 +184,7 @@ def macro_roc_auc(summary: Summary) -> Estimate:
     return Estimate(mean.value, mean.rows, _Widened(worst, mean.error), error=mean.error)
 
 
-@dataclass(frozen=True, eq=False)
+@frozen(eq=False)
 class _AreaChange:
     """Bounds on the candidate's ROC-AUC less the baseline's.
 

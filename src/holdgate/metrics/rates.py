@@ -1,11 +1,11 @@
 """Bounds on a share of rows: recall, precision, accuracy and top-k, and F1 by way of the Jaccard index."""
 
-from dataclasses import dataclass
 from functools import lru_cache
 
 import numpy as np
 from numpy.typing import NDArray
 
+from holdgate.frozen import frozen
 from holdgate.metrics.estimate import Bounds, beta_point, beta_quantile
 from holdgate.metrics.quantiles import inverse_beta
 
@@ -17,7 +17,7 @@ def _clopper_pearson(hits: float, misses: float, alpha: float) -> float:
     return inverse_beta(hits, misses + 1, alpha)
 
 
-@dataclass(frozen=True)
+@frozen
 class Rate:
     """Clopper-Pearson bounds on a share of independent rows."""
 
@@ -31,7 +31,7 @@ class Rate:
         return 1 - Rate(self.rows - self.hits, self.rows).low(alpha, scale)
 
 
-@dataclass(frozen=True, eq=False)
+@frozen(eq=False)
 class GroupedRate:
     """Bounds on a share of rows that come in groups.
 
@@ -53,7 +53,7 @@ class GroupedRate:
         return 1 - GroupedRate(self.sizes - self.hits, self.sizes, self.largest).low(alpha, scale)
 
 
-@dataclass(frozen=True)
+@frozen
 class WeightedRate:
     """Bounds on a share of weighted rows. With equal weights they are Clopper-Pearson.
 
@@ -80,7 +80,7 @@ class WeightedRate:
         return 1 - WeightedRate(self.misses, self.hits).low(alpha, scale)
 
 
-@dataclass(frozen=True)
+@frozen
 class F1FromJaccard:
     """Bounds on F1, which rises with the Jaccard index. That is a share of rows, which F1 is not."""
 

@@ -6,13 +6,13 @@ that could have been tried, with half of the risk for single columns and half fo
 
 import math
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
 from itertools import combinations
 
 import numpy as np
 import scipy
 from numpy.typing import NDArray
 
+from holdgate.frozen import frozen
 from holdgate.summary.binned import Binned
 
 RISK = 0.05
@@ -26,7 +26,7 @@ _Mask = NDArray[np.bool_]
 _Numbers = NDArray[np.float64]
 
 
-@dataclass(frozen=True, eq=False)
+@frozen(eq=False)
 class Condition:
     """The rows whose code is from `first` to `last`."""
 
@@ -38,7 +38,7 @@ class Condition:
         return (self.binned.codes >= self.first) & (self.binned.codes <= self.last)
 
 
-@dataclass(frozen=True)
+@frozen
 class Suspect:
     """The rows that meet one or two conditions, and that seem to be wrong too often."""
 

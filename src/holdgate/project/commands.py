@@ -1,8 +1,9 @@
 """What a stage's command runs, read as a shell would, but without running anything."""
 
 import re
-from dataclasses import dataclass
 from pathlib import PurePath
+
+from holdgate.frozen import frozen
 
 _BETWEEN_STEPS = re.compile(r"&&|\|\||(?<![<>])&(?!>)|[;|\n`]|[$<>]\(")
 _BETWEEN_WORDS = re.compile(r"""[\s=<>"'(),]+""")
@@ -16,7 +17,7 @@ _HOLDGATE = re.compile(
 _HARMLESS = frozenset({"cd", "echo", "export", "mkdir", "set", "tee", "touch", "true", "exit", "rm"})
 
 
-@dataclass(frozen=True)
+@frozen
 class Step:
     """One program in a command, with its arguments."""
 

@@ -5,7 +5,6 @@ A pipeline that ran before it was adopted read all of its data. Rows that were a
 
 import hashlib
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
@@ -16,12 +15,13 @@ from holdgate.errors import InputError
 from holdgate.files.image_folders import is_image_folder
 from holdgate.files.options import read_options
 from holdgate.files.table import open_table
+from holdgate.frozen import frozen
 from holdgate.project.stored_files import StoredFile, md5_of, restore
 from holdgate.splits.columns import Columns
 from holdgate.splits.reading import read_datasets
 
 
-@dataclass(frozen=True)
+@frozen
 class EarlierData:
     """`test` holds the test rows that were cut from `raw`. What cannot be shown to lack them is taken to have them."""
 

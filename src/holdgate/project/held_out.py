@@ -2,17 +2,18 @@
 
 from collections.abc import Sequence
 from contextlib import suppress
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from pathlib import Path
 
 from holdgate.config.data import Data
 from holdgate.errors import InputError
 from holdgate.files.options import ReadOptions
+from holdgate.frozen import frozen
 from holdgate.project.stages import Stage, upstream
 from holdgate.splits.places import ADOPTED, OWN, own_files
 
 
-@dataclass(frozen=True)
+@frozen
 class HeldOut:
     """The files of a project's splits, and the stages that make them."""
 

@@ -1,8 +1,9 @@
 """One project's part of the ledger, which all projects of a repository share."""
 
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from typing import TYPE_CHECKING
 
+from holdgate.frozen import frozen
 from holdgate.ledger.accounts import History
 from holdgate.ledger.authority import signed
 from holdgate.ledger.branch import Branch, Snapshot
@@ -12,7 +13,7 @@ if TYPE_CHECKING:
     from holdgate.ledger.signing import Signer
 
 
-@dataclass(frozen=True)
+@frozen
 class Ledger:
     """The branch, and the project's name on it."""
 

@@ -4,16 +4,17 @@
 """
 
 from collections.abc import Iterable, Iterator, Mapping, Sequence
-from dataclasses import dataclass, field
+from dataclasses import field
 from pathlib import Path
 from typing import Any
 
+from holdgate.frozen import frozen
 from holdgate.project.stages import Stage, downstream, open_stages, overlaps, shown, upstream
 from holdgate.splits.manifest import read_manifest
 from holdgate.splits.places import ADOPTED, OWN, places_in
 
 
-@dataclass(frozen=True)
+@frozen
 class Lineage:
     """`broken` says where the chain does not hold, and `unknown` where it cannot be followed."""
 

@@ -7,7 +7,7 @@ import hashlib
 import json
 import os
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass, field, replace
+from dataclasses import field, replace
 from functools import cached_property, partial
 from pathlib import Path
 from typing import Any
@@ -15,6 +15,7 @@ from typing import Any
 from holdgate.config.data import Data
 from holdgate.errors import Refusal
 from holdgate.files.seal import is_sealed
+from holdgate.frozen import frozen
 from holdgate.ledger.git import Git
 from holdgate.phrases import listed
 from holdgate.project import commands
@@ -92,7 +93,7 @@ def _is_sealed(root: Path, data: Data) -> bool:
     return bool(data.test and is_sealed(root / data.test))
 
 
-@dataclass(frozen=True)
+@frozen
 class _Search:
     """A search of all records for the runs that read the present test rows."""
 

@@ -7,7 +7,7 @@ import re
 import warnings
 from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
 from contextlib import suppress
-from dataclasses import dataclass, field
+from dataclasses import field
 from functools import lru_cache
 from itertools import pairwise
 from pathlib import Path, PurePath
@@ -16,6 +16,7 @@ from holdgate.config.documents import read_document
 from holdgate.config.loading import PARAMS_FILE
 from holdgate.config.sections import SECTION
 from holdgate.errors import InputError
+from holdgate.frozen import frozen
 from holdgate.phrases import printable
 from holdgate.project.commands import steps_of
 from holdgate.project.python_code import UNKNOWN, Module, Named, Walk
@@ -41,7 +42,7 @@ def read_from_disk(file: Path) -> bytes | None:
         return None
 
 
-@dataclass(frozen=True)
+@frozen
 class Mention:
     """A file that a stage names.
 
@@ -58,7 +59,7 @@ class Mention:
         return "*" in str(self.path) and PurePath(file).match(str(self.path))
 
 
-@dataclass(frozen=True)
+@frozen
 class Job:
     """What is known of one run of a stage. `params` are the keys that it declares, by file."""
 

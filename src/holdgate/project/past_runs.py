@@ -4,13 +4,13 @@ import os
 import re
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from contextlib import suppress
-from dataclasses import dataclass
 from functools import lru_cache
 from pathlib import Path
 from typing import Any
 
 import yaml
 
+from holdgate.frozen import frozen
 from holdgate.ledger.git import Git
 from holdgate.phrases import shortened
 from holdgate.project.stages import overlaps
@@ -34,7 +34,7 @@ class NoHistoryError(Exception):
     """git cannot show the history of the lock files. The message is what git said."""
 
 
-@dataclass(frozen=True)
+@frozen
 class Run:
     """One run of a stage. Each path has its MD5, which for a folder ends in `.dir`."""
 
@@ -56,7 +56,7 @@ class Run:
         return any(overlaps(out, path) for path in paths for out in self.outs)
 
 
-@dataclass(frozen=True)
+@frozen
 class Record:
     """Runs that were noted together. `commit` is where git holds the record, if it does."""
 

@@ -2,7 +2,6 @@
 
 import hashlib
 from contextlib import suppress
-from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
 from typing import TYPE_CHECKING
@@ -10,6 +9,7 @@ from typing import TYPE_CHECKING
 from holdgate.config.loading import PARAMS_FILE, find_params_file, load_params
 from holdgate.config.params import Params
 from holdgate.errors import Refusal
+from holdgate.frozen import frozen
 from holdgate.ledger.git import Git, real_folder
 from holdgate.project.stages import Stage, read_stages
 
@@ -21,7 +21,7 @@ if TYPE_CHECKING:
 _TRAINED_ON = Path("release/trained-on")
 
 
-@dataclass(frozen=True)
+@frozen
 class Project:
     """A folder, and the params that the command has.
 

@@ -11,6 +11,8 @@ from collections.abc import Callable, Iterator
 from dataclasses import dataclass, field
 from pathlib import Path
 
+from holdgate.frozen import frozen
+
 # Stands for a part of a path that is known only when the code runs.
 UNKNOWN = "\0"
 _JOINS = frozenset({"Path", "PurePath", "join", "joinpath"})
@@ -20,7 +22,7 @@ _MAIN = "__name__ == '__main__'"
 _DEEPEST = 20
 
 
-@dataclass(frozen=True)
+@frozen
 class Named:
     """A path, or a chain of keys such as `params["data"]["test"]`, and where it stands."""
 

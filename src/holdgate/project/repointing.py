@@ -4,7 +4,6 @@ import json
 import os
 import re
 from collections.abc import Iterator, Mapping, Sequence
-from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
 from typing import NamedTuple
@@ -14,6 +13,7 @@ import yaml
 from holdgate.config.documents import parse_document
 from holdgate.config.loading import PARAMS_FILE
 from holdgate.config.sections import SECTION
+from holdgate.frozen import frozen
 from holdgate.project.mentions import Job, Keys, mentions_of
 from holdgate.project.stages import Stage, upstream
 
@@ -32,7 +32,7 @@ class _Edit(NamedTuple):
     new: str
 
 
-@dataclass(frozen=True)
+@frozen
 class Repointing:
     """The edits that make a team's stages read `train`, which `split` will cut from `raw`, in place of `raw`.
 

@@ -1,6 +1,6 @@
 """A project's data as `split` reads them, and their division into the three splits."""
 
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
@@ -12,6 +12,7 @@ from holdgate.files.options import ReadOptions, read_options
 from holdgate.files.seal import is_sealed, seal_text_of
 from holdgate.files.table import Table, open_table
 from holdgate.files.typed_columns import require_typed_columns
+from holdgate.frozen import frozen
 from holdgate.project.project import Project
 from holdgate.project.test_sets import TestSetRecord, last_seen
 from holdgate.rows.contracts import load_contract
@@ -22,7 +23,7 @@ from holdgate.splits.reading import enforce, read_datasets
 from holdgate.splits.reserve import drawn_for_test, id_hashes, split_around, test_pool
 
 
-@dataclass(frozen=True)
+@frozen
 class SourceData:
     """`given` are the labelled splits that come in files of their own. `tables` has a sealed test set too."""
 

@@ -5,7 +5,6 @@ Every `check` looks for a split, and most find none. So what reads one is import
 
 import os
 from collections.abc import Iterable
-from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
 from typing import TYPE_CHECKING
@@ -15,6 +14,7 @@ from holdgate.config.loading import PARAMS_FILE, load_params
 from holdgate.files.digests import files_digest
 from holdgate.files.options import ReadOptions
 from holdgate.files.table import TableLike, open_table
+from holdgate.frozen import frozen
 from holdgate.splits.columns import Columns
 from holdgate.splits.manifest_file import SplitRecord, has_manifest
 from holdgate.splits.places import OWN, places_in
@@ -25,7 +25,7 @@ if TYPE_CHECKING:
     from holdgate.splits.recognition import Split
 
 
-@dataclass(frozen=True)
+@frozen
 class ProjectSplit:
     """The three splits of one project. If `split` was cut off, there may be no manifest."""
 

@@ -2,12 +2,13 @@
 
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
-from dataclasses import dataclass, field
+from dataclasses import field
 from pathlib import Path
 from typing import Any, TypedDict
 
 from holdgate.config.documents import parse_document
 from holdgate.errors import InputError
+from holdgate.frozen import frozen
 from holdgate.project import commands
 
 
@@ -23,7 +24,7 @@ class Definition(TypedDict):
     params: dict[str, list[str]]
 
 
-@dataclass(frozen=True)
+@frozen
 class Stage:
     """One stage of DVC's, with every link in its paths followed."""
 

@@ -4,7 +4,6 @@ The record is committed with the project, so that any commit makes its own split
 """
 
 from contextlib import suppress
-from dataclasses import dataclass
 from pathlib import Path
 from typing import Literal
 
@@ -13,6 +12,7 @@ from pydantic import BaseModel, ValidationError
 
 from holdgate.atomic import write_atomically
 from holdgate.errors import Refusal
+from holdgate.frozen import frozen
 from holdgate.ledger.branch import Snapshot
 from holdgate.ledger.events import Look, TestSetAccess
 from holdgate.ledger.git import Git, real_folder
@@ -35,7 +35,7 @@ class _Entry(BaseModel, defer_build=True):
     used: StoredSample
 
 
-@dataclass(frozen=True)
+@frozen
 class TestSetRecord:
     """The files of one project. The last names its present test set."""
 

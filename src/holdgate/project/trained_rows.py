@@ -7,7 +7,6 @@ import hashlib
 import io
 import zipfile
 from collections.abc import Mapping
-from dataclasses import dataclass
 from pathlib import Path
 from typing import Literal
 
@@ -18,6 +17,7 @@ from pydantic import BaseModel, ValidationError
 
 from holdgate.atomic import write_atomically
 from holdgate.errors import Refusal
+from holdgate.frozen import frozen
 from holdgate.rows.hashing import Hashes, distinct, quick_hashes
 from holdgate.rows.samples import Sample, StoredSample
 from holdgate.splits.assignment import row_ids
@@ -36,7 +36,7 @@ class _Record(BaseModel, defer_build=True):
     content: StoredSample
 
 
-@dataclass(frozen=True)
+@frozen
 class TrainedRows:
     """The clone's own file, which is None outside a git repository, and the folder that is committed."""
 

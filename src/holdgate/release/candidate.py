@@ -1,7 +1,7 @@
 """A candidate for release: all that can be known of it without scoring, so that a mistake costs no look."""
 
 import os
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from functools import cached_property
 from pathlib import Path
 
@@ -11,6 +11,7 @@ from holdgate.errors import InputError, Refusal
 from holdgate.evaluation.baselines import Baseline, find_baseline
 from holdgate.evaluation.inputs import Submission
 from holdgate.evaluation.resolution import largest_known
+from holdgate.frozen import frozen
 from holdgate.gates.outcome import Outcome
 from holdgate.gates.rules import check_classes, gated_top_k
 from holdgate.ledger import policy
@@ -31,7 +32,7 @@ from holdgate.rows.reading import Reader, Rows
 from holdgate.splits.manifest import Manifest
 
 
-@dataclass(frozen=True)
+@frozen
 class Request:
     """What `holdgate release` was given."""
 
@@ -44,7 +45,7 @@ class Request:
     dry_run: bool = False
 
 
-@dataclass(frozen=True)
+@frozen
 class Candidate:
     """A model's predictions, with the test set and the ledger. It is what every check is given.
 

@@ -1,15 +1,15 @@
 """What a release is called, and the CI run that makes it."""
 
 import os
-from dataclasses import dataclass
 
 from holdgate.errors import InputError
+from holdgate.frozen import frozen
 from holdgate.phrases import recordable
 
 _LONGEST_NAME = 200
 
 
-@dataclass(frozen=True)
+@frozen
 class Metadata:
     """A release's name, and the address of the CI run that makes it."""
 

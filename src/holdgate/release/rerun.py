@@ -2,7 +2,6 @@
 
 import os
 import subprocess
-from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
 
@@ -19,6 +18,7 @@ from holdgate.files.image_pointers import with_images_loaded
 from holdgate.files.options import ReadOptions
 from holdgate.files.parquet import write_parquet
 from holdgate.files.table import open_table
+from holdgate.frozen import frozen
 from holdgate.ledger.git import Git
 from holdgate.ledger.releases import Release
 from holdgate.phrases import listed, printable, quoted
@@ -37,7 +37,7 @@ _PREPARED = Path("data/prepared")
 BY_HAND = Path("release/baseline")
 
 
-@dataclass(frozen=True)
+@frozen
 class Rerun:
     """`manifest` is today's, and `scratch` an empty folder, which stands for the top of the repository."""
 

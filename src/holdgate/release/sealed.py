@@ -3,7 +3,6 @@
 import base64
 import hashlib
 from collections.abc import Callable, Iterator
-from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
 from typing import TYPE_CHECKING
@@ -38,6 +37,7 @@ from holdgate.files.seal import (
 )
 from holdgate.files.sealed_labels import SEALED, StandIns, unpack_labels
 from holdgate.files.table import open_table
+from holdgate.frozen import frozen
 from holdgate.gates.outcome import Outcome
 from holdgate.ledger.branch import Branch
 from holdgate.ledger.overlap import CONTENT, IDS, QUICK_IDS, TestRows
@@ -57,7 +57,7 @@ if TYPE_CHECKING:
     from holdgate.ledger.signing import Signer
 
 
-@dataclass(frozen=True)
+@frozen
 class SealedSet(Unlabelled):
     """A folder that `holdgate seal` wrote. `text` is that of its seal.json."""
 

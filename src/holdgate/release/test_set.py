@@ -1,7 +1,7 @@
 """The test set of a release, behind one interface: a file of labels, a project's features alone, or a seal."""
 
 from collections.abc import Callable, Iterator
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from math import inf
 from typing import TYPE_CHECKING, ClassVar
 
@@ -14,6 +14,7 @@ from holdgate.config.protocol import Protocol
 from holdgate.evaluation.inputs import Submission, open_tables
 from holdgate.evaluation.resolution import resolve
 from holdgate.files.sealed_labels import SEALED, StandIns
+from holdgate.frozen import frozen
 from holdgate.gates.outcome import Outcome
 from holdgate.ledger.branch import Branch
 from holdgate.ledger.overlap import TestRows
@@ -34,7 +35,7 @@ if TYPE_CHECKING:
     from holdgate.ledger.signing import Signer
 
 
-@dataclass(frozen=True)
+@frozen
 class TestSet:
     """A file of labels, which may be a project's test split. The other kinds replace what differs for them."""
 
@@ -125,7 +126,7 @@ class TestSet:
         return compressed_report(outcome)
 
 
-@dataclass(frozen=True)
+@frozen
 class Unlabelled(TestSet):
     """A test set of which only the features are read before the look. Its classes, in turn, stand in for its labels."""
 
@@ -141,7 +142,7 @@ class Unlabelled(TestSet):
         return self.split
 
 
-@dataclass(frozen=True)
+@frozen
 class FeaturesAlone(Unlabelled):
     """A project's test set whose labels were not pulled, which is enough for a dry run."""
 

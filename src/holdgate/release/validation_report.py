@@ -1,6 +1,5 @@
 """What a release takes from the validation report: the protocol that it leaves out, and a threshold that was picked."""
 
-from dataclasses import dataclass
 from pathlib import Path
 
 from holdgate.config.inputs import Decisive
@@ -8,13 +7,14 @@ from holdgate.config.protocol import Protocol
 from holdgate.config.thresholds import rule_of, shown_threshold
 from holdgate.errors import Refusal
 from holdgate.evaluation.inputs import Submission
+from holdgate.frozen import frozen
 from holdgate.gates.outcome import InputFile, Outcome
 from holdgate.reports.stored import read_report
 
 VALIDATE_AGAIN = "Run `dvc repro`, or `holdgate check --model ... --out ...`, until validation passes."
 
 
-@dataclass(frozen=True)
+@frozen
 class Validation:
     """The report that --validation names."""
 

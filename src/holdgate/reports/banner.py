@@ -1,8 +1,8 @@
 """What a reader must see first: the standing, why, about which model, what weighs on it, and what to do next."""
 
 import shlex
-from dataclasses import dataclass
 
+from holdgate.frozen import frozen
 from holdgate.gates.outcome import OPENED, Outcome
 from holdgate.phrases import listed, printable, quoted, shortened
 from holdgate.reports import outline
@@ -22,7 +22,7 @@ _NOTICE = 240
 _LONGEST_NAME_IN_A_COMMAND = 40
 
 
-@dataclass(frozen=True)
+@frozen
 class Banner:
     """Each notice is a word and a sentence."""
 

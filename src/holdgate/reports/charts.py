@@ -2,8 +2,9 @@
 
 from collections import defaultdict
 from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from dataclasses import replace
 
+from holdgate.frozen import frozen
 from holdgate.gates.outcome import EMPTY_SLICE, Curve, GateResult, Measure, Outcome
 from holdgate.metrics.registry import OF_CLASSES
 from holdgate.phrases import as_typed, figure, named, shortened
@@ -14,7 +15,7 @@ _MOST_SUBGROUP_CHARTS = 8
 _MOST_DOTS = 24
 
 
-@dataclass(frozen=True)
+@frozen
 class Line:
     """In a square of 100 by 100, from the top left. A dot has its radius third."""
 
@@ -25,7 +26,7 @@ class Line:
     legend: str = ""
 
 
-@dataclass(frozen=True)
+@frozen
 class Chart:
     id: str
     title: str
@@ -36,7 +37,7 @@ class Chart:
     has_diagonal: bool = True
 
 
-@dataclass(frozen=True)
+@frozen
 class Dots:
     """One metric on each value of a column, worst first. Each has the gate on it, if there is one."""
 

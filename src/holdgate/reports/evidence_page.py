@@ -1,9 +1,10 @@
 """All that the ledger holds about one look, as the tables that its evidence page and its model card share."""
 
 from collections.abc import Iterator, Mapping
-from dataclasses import dataclass, replace
+from dataclasses import replace
 
 from holdgate.files.seal import pin_of
+from holdgate.frozen import frozen
 from holdgate.gates.outcome import GateResult, Measure, Outcome
 from holdgate.ledger.accounts import History
 from holdgate.ledger.events import Look
@@ -23,7 +24,7 @@ _CLASS_METRICS = 2
 _NOT_STORED = "not stored"
 
 
-@dataclass(frozen=True)
+@frozen
 class EvidencePage:
     """A look of the first version has no `evidence`."""
 

@@ -3,7 +3,6 @@
 import base64
 import io
 from collections.abc import Sequence
-from dataclasses import dataclass
 
 import polars as pl
 
@@ -11,6 +10,7 @@ from holdgate.config.label_sets import labels_in
 from holdgate.errors import InputError
 from holdgate.files.cells import as_text
 from holdgate.files.images import IMAGE, decode
+from holdgate.frozen import frozen
 from holdgate.gates.outcome import GateResult, Outcome
 from holdgate.phrases import figure, listed, shortened
 from holdgate.reports import outline
@@ -27,7 +27,7 @@ _THUMBNAIL = 96
 _PREDICTED = PREDICTED["predictions"]
 
 
-@dataclass(frozen=True)
+@frozen
 class Example:
     key: str
     # What went wrong, as words and the names that follow them: `taken for` and `cat`.
@@ -40,14 +40,14 @@ class Example:
     thumbnail: str | None
 
 
-@dataclass(frozen=True)
+@frozen
 class Gallery:
     title: str
     mistakes: int
     examples: list[Example]
 
 
-@dataclass(frozen=True)
+@frozen
 class Choice:
     title: str
     mistakes: int

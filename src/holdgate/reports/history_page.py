@@ -1,8 +1,9 @@
 """history.html: the releases, and their figures as lines over time."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from dataclasses import replace
 
+from holdgate.frozen import frozen
 from holdgate.gates.outcome import Measure
 from holdgate.phrases import shortened
 from holdgate.reports import history_sheet as sheet
@@ -22,7 +23,7 @@ _LABELS = 6
 _CHARTED_CLASSES = 3
 
 
-@dataclass(frozen=True)
+@frozen
 class Point:
     """In percent of its chart, from the top left."""
 
@@ -31,7 +32,7 @@ class Point:
     tone: str
 
 
-@dataclass(frozen=True)
+@frozen
 class Timeline:
     """One figure over the releases. Each split has a line of its own, so that no step is from one to the other."""
 

@@ -1,16 +1,16 @@
 """Tables and paragraphs as lines for the terminal. They know nothing of metrics, so that any command can use them."""
 
 from collections.abc import Iterable, Iterator, Sequence
-from dataclasses import dataclass
 
 from rich.cells import cell_len
 from rich.text import Text
 
 from holdgate.config.caveats import Caveat
+from holdgate.frozen import frozen
 from holdgate.phrases import printable
 
 
-@dataclass(frozen=True)
+@frozen
 class Grid:
     """A table of plain text. Its first `words` columns hold words, and the rest numbers."""
 

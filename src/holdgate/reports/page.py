@@ -4,7 +4,7 @@ import math
 import re
 from collections import Counter
 from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from functools import cache
 from pathlib import Path
 from typing import TYPE_CHECKING
@@ -12,6 +12,7 @@ from typing import TYPE_CHECKING
 from jinja2 import Environment, FileSystemLoader, StrictUndefined, Template
 from markupsafe import Markup, escape
 
+from holdgate.frozen import frozen
 from holdgate.gates.outcome import GateResult, Measure, Outcome
 from holdgate.phrases import counted, figure, printable, printable_lines, shortened
 from holdgate.reports import charts, grids, outline, sources
@@ -31,7 +32,7 @@ _MOST_SLICES = 200
 _HEAT_MAP_CLASSES = 16
 
 
-@dataclass(frozen=True)
+@frozen
 class Bar:
     """A value with any gate on it, and the ends of the axis on which it is drawn."""
 
@@ -53,7 +54,7 @@ class Bar:
         return ";".join(f"--{key}:{100 * share:.1f}%" for key, share in shares.items())
 
 
-@dataclass(frozen=True)
+@frozen
 class HeatMap:
     """For each true class, its rows under each of `classes`, and then under all the others if there are any."""
 
@@ -63,7 +64,7 @@ class HeatMap:
     names: ShortNames
 
 
-@dataclass(frozen=True)
+@frozen
 class Fold:
     """Gates that the reader opens."""
 

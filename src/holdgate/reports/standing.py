@@ -1,9 +1,9 @@
 """Where a model stands today. Every report leads with that, since a verdict can be waived, overruled or revoked."""
 
 from collections.abc import Iterable
-from dataclasses import dataclass
 
 from holdgate.config.caveats import Caveat
+from holdgate.frozen import frozen
 from holdgate.phrases import counted
 
 NO_VERDICT = "NO VERDICT"
@@ -24,7 +24,7 @@ _TONES = {
 _NOT_COUNTED = ("local_ledger", "waived")
 
 
-@dataclass(frozen=True)
+@frozen
 class Standing:
     """A word, the verdict that it may have replaced, and the codes of the exceptions that it rests on."""
 

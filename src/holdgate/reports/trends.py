@@ -1,15 +1,15 @@
 """How each class's recall has moved from release to release. A trend is of one split, and never of both."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
 
+from holdgate.frozen import frozen
 from holdgate.gates.outcome import Measure
 from holdgate.reports.history import PastRelease
 
 SPLITS = ("test", "validation")
 
 
-@dataclass(frozen=True)
+@frozen
 class Trend:
     """A class's recall in each release, which is None where the release has no figure for it."""
 

@@ -1,7 +1,6 @@
 """What `holdgate verify` answers, for people and for programs."""
 
 from collections.abc import Iterator, Mapping
-from dataclasses import dataclass
 from typing import Any
 
 from pydantic_core import to_json
@@ -11,6 +10,7 @@ from holdgate.config.caveats import Caveat
 from holdgate.config.protocol import StoredProtocol
 from holdgate.errors import Refusal
 from holdgate.files.seal import pin_of
+from holdgate.frozen import frozen
 from holdgate.gates.outcome import Note, Outcome, Part, Verdict
 from holdgate.ledger.events import Look
 from holdgate.phrases import counted, printable, quoted, shortened
@@ -59,7 +59,7 @@ class LookRecord(Part):
         )
 
 
-@dataclass(frozen=True)
+@frozen
 class Verification:
     """`outcome` is the report of the look that stands, where the ledger was read. `obstacle` overrides any verdict."""
 

@@ -3,7 +3,7 @@
 from collections import defaultdict
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from functools import partial
 from pathlib import Path
 from typing import Any, Generic, TypeVar
@@ -13,6 +13,7 @@ import polars as pl
 from holdgate.columns.layout import Source
 from holdgate.errors import InputError
 from holdgate.files.table import Part
+from holdgate.frozen import frozen
 from holdgate.rows.codes import Batch, Codebook
 from holdgate.rows.matching import Match, partition_by_id
 from holdgate.rows.profile import TableProfile
@@ -25,7 +26,7 @@ _WAIT_SECONDS = 30
 T = TypeVar("T")
 
 
-@dataclass(frozen=True)
+@frozen
 class _Shard(Generic[T]):
     profile: TableProfile
     results: list[T]

@@ -3,13 +3,13 @@
 import threading
 from collections import defaultdict
 from collections.abc import Collection, Mapping, Sequence
-from dataclasses import dataclass
 
 import numpy as np
 import polars as pl
 from numpy.typing import NDArray
 
 from holdgate.files.cells import as_labels, as_text
+from holdgate.frozen import frozen
 from holdgate.rows.names import OWN_PREFIX, SLICE_PREFIX
 from holdgate.rows.schema import label_columns
 
@@ -21,7 +21,7 @@ _LARGEST_INDEX = 1_000_000
 Codes = NDArray[np.unsignedinteger]
 
 
-@dataclass(frozen=True)
+@frozen
 class Batch:
     """Rows in the one schema. `start` counts those before them in their file."""
 

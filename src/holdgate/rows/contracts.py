@@ -5,7 +5,7 @@ pandera passes over a key that it does not know, and with it the rule that was m
 
 import re
 from collections.abc import Collection, Mapping
-from dataclasses import dataclass, field, replace
+from dataclasses import field, replace
 from pathlib import Path
 from typing import Any
 
@@ -14,6 +14,7 @@ import polars as pl
 from holdgate.config.documents import read_document
 from holdgate.config.names import column_key
 from holdgate.errors import InputError
+from holdgate.frozen import frozen
 from holdgate.phrases import quoted, suggestion
 from holdgate.rows.cell_types import as_type, type_in_words
 from holdgate.rows.validator import Rule, load_check, load_dtype, try_rule
@@ -42,7 +43,7 @@ _LENIENT_KEYS = ("default", "drop_invalid_rows", "add_missing_columns", "raise_w
 _UNSET = ("null", "~", "")
 
 
-@dataclass(frozen=True)
+@frozen
 class Contract:
     """Rules by column, where `id`, `label`, `prediction` and `score` mean the column in that part."""
 
@@ -59,7 +60,7 @@ class Contract:
         return [(column, rule) for name, rule in self.rules.items() for column in matches(name, rule, columns)]
 
 
-@dataclass(frozen=True)
+@frozen
 class Contracts:
     """Those of one `check` or `release`."""
 

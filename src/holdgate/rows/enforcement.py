@@ -5,13 +5,14 @@ So the rows are gone through only for a stricter contract, or to say where a vio
 """
 
 from collections.abc import Callable, Collection, Iterable, Mapping, Sequence
-from dataclasses import dataclass, field
+from dataclasses import field
 
 import numpy as np
 import polars as pl
 from numpy.typing import NDArray
 
 from holdgate.config.names import column_key
+from holdgate.frozen import frozen
 from holdgate.phrases import listed, quoted
 from holdgate.rows.contracts import Contract, matches
 from holdgate.rows.validator import Rule, shape_of
@@ -20,7 +21,7 @@ from holdgate.rows.violations import Violations
 _FILLED = Rule()
 
 
-@dataclass(frozen=True)
+@frozen
 class ViewBatch:
     frame: pl.DataFrame
     scores: NDArray[np.floating] | None = None
@@ -28,7 +29,7 @@ class ViewBatch:
     faults: Sequence[tuple[str, str, str, pl.Series]] = ()
 
 
-@dataclass(frozen=True)
+@frozen
 class View:
     """A table under the names that contracts use. `parts` leads from `id`, `label` and so on to its own names."""
 
@@ -50,7 +51,7 @@ class View:
     telling: Sequence[str] = ()
 
 
-@dataclass(frozen=True)
+@frozen
 class _Clause:
     column: str
     rule: Rule

@@ -3,13 +3,13 @@
 import hashlib
 import io
 from collections.abc import Iterable, Iterator, Sequence
-from dataclasses import dataclass
 
 import numpy as np
 import polars as pl
 
 from holdgate.columns.layout import Layout
 from holdgate.files.cells import as_ids, as_labels
+from holdgate.frozen import frozen
 from holdgate.rows.codes import Batch, Codebook
 from holdgate.rows.hashing import SEPARATOR
 from holdgate.rows.names import GROUP, ID, PREDICTED, SCORES, SLICE_PREFIX, TRUTH, WEIGHT
@@ -24,7 +24,7 @@ _MOST_DIGITS = 17
 _POWERS = 10 ** np.arange(_MOST_DIGITS + 1)
 
 
-@dataclass(frozen=True)
+@frozen
 class Labelled:
     """Ids and true labels as text, in their file's order."""
 
@@ -45,7 +45,7 @@ class Labelled:
         return _sequence([self.labels])
 
 
-@dataclass(frozen=True)
+@frozen
 class Fingerprints:
     """`guesses` has a digest for each model's role and each depth, where depth 0 is its prediction."""
 

@@ -5,7 +5,7 @@ polars' hash changes between versions, so it never leaves a run.
 """
 
 from collections.abc import Iterable, Sequence
-from dataclasses import dataclass, field
+from dataclasses import field
 from itertools import pairwise
 
 import numpy as np
@@ -15,6 +15,7 @@ from numpy.typing import NDArray
 from holdgate.columns.layout import Layout, Source
 from holdgate.columns.repeated_rows import repeated_rows_problem
 from holdgate.files.cells import as_integer_ids
+from holdgate.frozen import frozen
 from holdgate.phrases import counted, listed
 from holdgate.rows.names import ID
 from holdgate.rows.own_labels import Tallies
@@ -24,7 +25,7 @@ from holdgate.rows.spilling import partition
 _EXAMPLES = 5
 
 
-@dataclass(frozen=True)
+@frozen
 class Unmatched:
     """Ids of a model's table that the labels lack (`extra`), or the other way round."""
 
@@ -34,7 +35,7 @@ class Unmatched:
     examples: tuple[object, ...]
 
 
-@dataclass(frozen=True)
+@frozen
 class Match:
     """Of one bucket: for each source the keys that came twice, the ids that found no partner, and tallies."""
 

@@ -1,7 +1,6 @@
 """The rows that were predicted wrongly, and the other columns that their files have for them."""
 
 from collections.abc import Iterator
-from dataclasses import dataclass
 from typing import Literal
 
 import numpy as np
@@ -10,6 +9,7 @@ from numpy.typing import NDArray
 
 from holdgate.columns.layout import Layout, Source
 from holdgate.files.cells import as_ids, as_integer_ids
+from holdgate.frozen import frozen
 from holdgate.rows.codes import Batch, slice_columns
 from holdgate.rows.names import CONFIDENCE, ID, PREDICTED, ROW, SLICE_PREFIX, TRUTH
 
@@ -21,7 +21,7 @@ Kept = Literal["none", "worst", "all"]
 _PREDICTED = PREDICTED["predictions"]
 
 
-@dataclass(frozen=True)
+@frozen
 class BatchMistakes:
     wrong: pl.DataFrame
     rows: int

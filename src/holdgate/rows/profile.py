@@ -10,6 +10,7 @@ import polars as pl
 from holdgate.columns.layout import Source
 from holdgate.files import limits
 from holdgate.files.cells import as_integer_ids
+from holdgate.frozen import frozen
 from holdgate.rows.codes import EMPTY, Batch, coded_columns, own_label_columns
 from holdgate.rows.names import GROUP, ID, SLICE_PREFIX, TRUTH, WEIGHT
 
@@ -17,7 +18,7 @@ OPENING_ROWS = 100_000
 SKETCH_SIZE = 256
 
 
-@dataclass(frozen=True)
+@frozen
 class Lookout:
     """What to note of the true labels, so that rows which are known from elsewhere can be recognised."""
 

@@ -2,7 +2,7 @@
 
 from collections import Counter
 from collections.abc import Callable, Iterator
-from dataclasses import dataclass, field, replace
+from dataclasses import field, replace
 from functools import partial
 from typing import Protocol, TypeVar
 
@@ -13,6 +13,7 @@ from holdgate.columns.layout import Layout, Source
 from holdgate.config.label_sets import labels_in
 from holdgate.config.unknown_labels import is_unknown
 from holdgate.errors import InputError
+from holdgate.frozen import frozen
 from holdgate.rows import matching
 from holdgate.rows.codes import EMPTY, Batch, Codebook
 from holdgate.rows.contracts import Contracts
@@ -31,7 +32,7 @@ T = TypeVar("T")
 T_contra = TypeVar("T_contra", contravariant=True)
 
 
-@dataclass(frozen=True)
+@frozen
 class Reader:
     """What the tables are held to, and where they are read."""
 
@@ -43,7 +44,7 @@ class Reader:
     inspect: Callable[[TableProfile], None] = lambda _: None
 
 
-@dataclass(frozen=True)
+@frozen
 class Findings:
     """What validation learnt of the tables. None of it depends on how good the predictions are."""
 
@@ -61,7 +62,7 @@ class Findings:
     unknown_cells: int = 0
 
 
-@dataclass(frozen=True)
+@frozen
 class Rows:
     """Validated, joined rows, kept so that a look can be recorded before they are scored."""
 

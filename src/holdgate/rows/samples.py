@@ -2,18 +2,19 @@
 
 import base64
 from collections.abc import Iterable
-from dataclasses import dataclass
 from typing import Annotated, Any
 
 import numpy as np
 from numpy.typing import NDArray
 from pydantic import PlainSerializer, PlainValidator
 
+from holdgate.frozen import frozen
+
 Hashes = NDArray[np.uint64]
 SAMPLE_SIZE = 65_536
 
 
-@dataclass(frozen=True, eq=False)
+@frozen(eq=False)
 class Sample:
     """The smallest hashes of a set, in order. Below `reach` it holds every hash of the set."""
 

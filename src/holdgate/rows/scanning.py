@@ -4,7 +4,7 @@ import os
 from collections import deque
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from concurrent.futures import Future, ThreadPoolExecutor
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from functools import partial
 from typing import Generic, TypeVar
 
@@ -12,6 +12,7 @@ import polars as pl
 
 from holdgate.columns.layout import Layout, Source
 from holdgate.files.table import Part
+from holdgate.frozen import frozen
 from holdgate.rows import matching
 from holdgate.rows.codes import Batch, Codebook, own_label_columns
 from holdgate.rows.hashing import quick_hashes
@@ -35,7 +36,7 @@ class NotIntegers(Exception):
     """An id turned up that is no whole number, so the scan must start again with ids as text."""
 
 
-@dataclass(frozen=True)
+@frozen
 class Job(Generic[T]):
     """What a scan is to do. `step` is what to make of each batch of matched rows, where they are."""
 
@@ -49,7 +50,7 @@ class Job(Generic[T]):
         return len(self.layout.sources) == 1
 
 
-@dataclass(frozen=True)
+@frozen
 class Scan:
     """A profile of each source, and how the ids of each bucket matched."""
 

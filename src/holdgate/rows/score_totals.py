@@ -1,12 +1,13 @@
 """From a batch of matched rows to the summary of its scores, whole and by slice."""
 
-from dataclasses import dataclass, replace
+from dataclasses import replace
 
 import numpy as np
 from numpy.typing import NDArray
 
 from holdgate.columns.layout import Layout, Source
 from holdgate.config.unknown_labels import unknown
+from holdgate.frozen import frozen
 from holdgate.rows.codes import Batch, slice_columns
 from holdgate.rows.names import SCORES, SLICE_PREFIX, TRUTH, WEIGHT
 from holdgate.summary.cells import Floats, Mask
@@ -18,7 +19,7 @@ from holdgate.summary.scores import ScoreSummary, cells_for
 _Chosen = NDArray[np.intp] | slice
 
 
-@dataclass(frozen=True, eq=False)
+@frozen(eq=False)
 class _Scored:
     """One model's scores, rows by `classes`. `holds` says of each of those which codes of `true` are of it."""
 

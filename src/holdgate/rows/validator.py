@@ -4,10 +4,12 @@ pandera is imported at its first use, since that takes longer than a small `chec
 """
 
 from collections.abc import Collection, Sequence
-from dataclasses import dataclass, field, replace
+from dataclasses import field, replace
 from typing import TYPE_CHECKING, Any
 
 import polars as pl
+
+from holdgate.frozen import frozen
 
 if TYPE_CHECKING:
     from pandera.api.checks import Check
@@ -19,7 +21,7 @@ NOT_UNIQUE = "field_uniqueness"
 _COLUMN = "column"
 
 
-@dataclass(frozen=True)
+@frozen
 class Rule:
     """What a contract asks of one column."""
 
@@ -40,7 +42,7 @@ class Rule:
         return replace(self, nullable=True, unique=self.unique and part != "id")
 
 
-@dataclass(frozen=True)
+@frozen
 class Shape:
     """What is wrong with a table's columns."""
 

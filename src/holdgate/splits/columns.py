@@ -1,14 +1,15 @@
 """Which columns of a data set are its label, id, group and time."""
 
-from dataclasses import dataclass, field
+from dataclasses import field
 
 from holdgate.config.data import Data
 from holdgate.config.params import Params
 from holdgate.errors import InputError
 from holdgate.files.relabelling import Relabelling
+from holdgate.frozen import frozen
 
 
-@dataclass(frozen=True)
+@frozen
 class Columns:
     label: str | None = None
     id: str | None = None

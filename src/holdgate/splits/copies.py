@@ -1,7 +1,6 @@
 """Which rows of one split are copies, or near copies, of rows in another."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
 from itertools import combinations
 from pathlib import Path
 
@@ -11,6 +10,7 @@ from numpy.typing import NDArray
 
 from holdgate.files.cells import as_text
 from holdgate.files.images import IMAGE, IMAGE_PATH, NEEDS_PILLOW, has_pillow
+from holdgate.frozen import frozen
 from holdgate.phrases import counted, printable, quoted, shortened
 from holdgate.rows.hashing import Hashes
 from holdgate.splits.compared import choose_compared, image_path_column, sample_of, text_columns
@@ -19,7 +19,7 @@ from holdgate.splits.near_images import Images, hash_image_files, hash_images, m
 from holdgate.splits.near_texts import NO_MATCH, Rows, Texts, first_places, match_texts, sketch
 
 
-@dataclass(frozen=True)
+@frozen
 class Prints:
     """A split, with what its rows are known again by."""
 

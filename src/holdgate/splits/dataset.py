@@ -1,7 +1,7 @@
 """The rows of a data set or of a split, with their id, label and group found, and each row's content hashed."""
 
 from collections import Counter
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from functools import cached_property
 from pathlib import Path
 
@@ -16,13 +16,14 @@ from holdgate.files.images import IMAGE, IMAGE_PATH
 from holdgate.files.options import ReadOptions
 from holdgate.files.stored_frame import StoredFrame
 from holdgate.files.table import open_table
+from holdgate.frozen import frozen
 from holdgate.phrases import counted
 from holdgate.rows.hashing import SEPARATOR, Hashes, row_hashes
 from holdgate.splits.columns import Columns
 from holdgate.splits.label_sets import count_labels
 
 
-@dataclass(frozen=True)
+@frozen
 class Dataset:
     """The rows wait on disk. A step reads the columns that it needs, or goes through them in batches."""
 

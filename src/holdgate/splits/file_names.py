@@ -2,13 +2,13 @@
 
 import shlex
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
 from itertools import combinations
 
 import polars as pl
 
 from holdgate.config.caveats import Finding
 from holdgate.files.images import IMAGE_PATH
+from holdgate.frozen import frozen
 from holdgate.phrases import counted, printable
 from holdgate.splits.compared import image_path_column
 from holdgate.splits.dataset import Dataset
@@ -19,7 +19,7 @@ _ROBOFLOW = r"([^/\\]+)\.rf\."
 _OWNERS = ("patient", "subject", "sub-", "participant", "person", "user", "student", "speaker", "writer", "video")
 
 
-@dataclass(frozen=True)
+@frozen
 class _Clue:
     """`values` has what each image's name shows, or null, for each split. `pattern` would make that the group."""
 

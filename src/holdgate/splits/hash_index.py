@@ -5,13 +5,13 @@ keys, two hashes that differ in at most 32 bits differ in at most 2 bits of some
 """
 
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
 from functools import cache
 from itertools import combinations
 
 import numpy as np
 from numpy.typing import NDArray
 
+from holdgate.frozen import frozen
 from holdgate.splits.near_texts import NO_MATCH, Rows
 
 _QUERIES_AT_ONCE = 1_024
@@ -20,7 +20,7 @@ _PAIRS_AT_ONCE = 250_000
 Hashes = NDArray[np.uint64]
 
 
-@dataclass(frozen=True)
+@frozen
 class Search:
     """Two hashes are near if they differ in at most `within` bits, and in at most `within_a_key` of one of `keys`."""
 

@@ -2,7 +2,6 @@
 
 from collections.abc import Iterable, Sequence
 from contextlib import suppress
-from dataclasses import dataclass
 from pathlib import Path
 
 import numpy as np
@@ -21,6 +20,7 @@ from holdgate.files.images import (
     on_all_cores,
     visual_hash,
 )
+from holdgate.frozen import frozen
 from holdgate.splits.hash_index import Search, nearby
 from holdgate.splits.near_texts import NO_MATCH, Rows
 
@@ -34,7 +34,7 @@ CLEAR_BITS = Search([_LOWEST[key::3] for key in range(3)], within_a_key=1, withi
 _Print = tuple[str | None, VisualHash | None]
 
 
-@dataclass(frozen=True)
+@frozen
 class Images:
     """The hash of each row's bytes, null if its file is not here; and the visual hashes of the rows that have them."""
 

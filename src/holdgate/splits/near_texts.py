@@ -7,7 +7,6 @@ import hashlib
 import os
 from collections.abc import Callable, Iterable
 from concurrent.futures import ThreadPoolExecutor
-from dataclasses import dataclass
 from functools import partial, reduce
 from itertools import pairwise
 from typing import TypeVar
@@ -17,6 +16,7 @@ import polars as pl
 from numpy.typing import NDArray
 
 from holdgate.files.stored_frame import StoredFrame
+from holdgate.frozen import frozen
 from holdgate.rows.scanning import map_in_threads
 
 Rows = NDArray[np.int64]
@@ -44,7 +44,7 @@ Part = TypeVar("Part")
 Done = TypeVar("Done")
 
 
-@dataclass(frozen=True)
+@frozen
 class Texts:
     """The distinct texts of a column, numbered from the shortest, and sketched. The texts themselves wait on disk."""
 

@@ -1,12 +1,12 @@
 """Where `split` writes."""
 
-from dataclasses import dataclass
 from pathlib import Path
 
 from holdgate.config.data import Data
+from holdgate.frozen import frozen
 
 
-@dataclass(frozen=True)
+@frozen
 class Places:
     """Paths from the project's folder."""
 

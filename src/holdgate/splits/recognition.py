@@ -1,7 +1,6 @@
 """Knowing a split's rows again in a table of labels: in any order, under new ids, or with the classes recoded."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
 
@@ -9,6 +8,7 @@ import numpy as np
 import polars as pl
 
 from holdgate.files.table import Table
+from holdgate.frozen import frozen
 from holdgate.rows.fingerprints import Labelled, sequence_of
 from holdgate.rows.matching import are_numbers
 from holdgate.rows.names import ID, TRUTH
@@ -22,7 +22,7 @@ from holdgate.splits.places import places_in
 _KNOWN = "known"
 
 
-@dataclass(frozen=True)
+@frozen
 class Split:
     """One split of a project, known from its file where that is here, and else from the manifest."""
 

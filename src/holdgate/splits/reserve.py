@@ -1,7 +1,7 @@
 """Splitting around a test set that is fixed. Rows that would have joined it wait in a reserve, unused."""
 
 from collections.abc import Mapping
-from dataclasses import dataclass, replace
+from dataclasses import replace
 
 import numpy as np
 import polars as pl
@@ -10,6 +10,7 @@ from numpy.typing import NDArray
 from holdgate.config.data import Splitting
 from holdgate.config.params import Params
 from holdgate.files.stored_frame import StoredFrame
+from holdgate.frozen import frozen
 from holdgate.phrases import counted
 from holdgate.rows.hashing import Hashes, row_hashes
 from holdgate.splits.assignment import assign_names, joined_splits, row_ids, split_keys, stable
@@ -19,7 +20,7 @@ from holdgate.splits.periods import times_of
 Mask = NDArray[np.bool_]
 
 
-@dataclass(frozen=True)
+@frozen
 class FixedTestSet:
     """Hashes of row ids. `used` are rows that were seen or trained on, and that no test set may have again."""
 

@@ -3,7 +3,6 @@
 import json
 import textwrap
 from collections.abc import Iterable, Mapping
-from dataclasses import dataclass
 from pathlib import Path
 from typing import NamedTuple
 
@@ -12,6 +11,7 @@ import yaml
 from holdgate.config.data import Data
 from holdgate.config.params import Params
 from holdgate.errors import InputError
+from holdgate.frozen import frozen
 from holdgate.phrases import shell_word
 from holdgate.splits.places import ADOPTED, own_files
 from holdgate.starter.files import rendered_template
@@ -27,7 +27,7 @@ from holdgate.starter.settings import (
 from holdgate.starter.sizes import ClassSizes
 
 
-@dataclass(frozen=True)
+@frozen
 class Adoption:
     """What Holdgate's stages must know of the team's pipeline.
 

@@ -5,7 +5,7 @@ import re
 import shlex
 import sys
 from collections.abc import Iterator
-from dataclasses import dataclass, field
+from dataclasses import field
 from importlib.metadata import distribution, version
 from pathlib import Path
 
@@ -13,6 +13,7 @@ import yaml
 
 from holdgate.config.data import Data
 from holdgate.errors import InputError
+from holdgate.frozen import frozen
 from holdgate.starter.files import rendered_template, template_text
 
 PULL_SCRIPT = "release/pull.py"
@@ -35,7 +36,7 @@ _NOT_TEXT = {"github": r"\$\{\{|[*?[\\]|^[!# ]| $", "gitlab": r"[$*?[{\\]"}
 _UNPRINTABLE = r"[\x00-\x1f\x7f-\x9f\u2028\u2029\ud800-\udfff]"
 
 
-@dataclass(frozen=True)
+@frozen
 class Project:
     """What a workflow must know of the project that it runs."""
 

@@ -3,7 +3,6 @@
 import math
 import os
 from collections.abc import Mapping
-from dataclasses import dataclass
 from pathlib import Path
 
 import polars as pl
@@ -15,6 +14,7 @@ from holdgate.files.cells import as_numbers, as_text
 from holdgate.files.image_folders import open_data
 from holdgate.files.options import read_options
 from holdgate.files.seal import is_sealed, parse_seal, read_seal_text
+from holdgate.frozen import frozen
 from holdgate.splits.columns import Columns
 from holdgate.splits.dataset import Dataset
 from holdgate.splits.reading import read_datasets
@@ -25,7 +25,7 @@ _ENOUGH_FOR_AN_AVERAGE = 100
 _TOLERATED_RISK = 0.05
 
 
-@dataclass(frozen=True)
+@frozen
 class ClassSizes:
     """The test rows of each class: counted if `is_exact`, and otherwise expected of a random split."""
 

@@ -1,12 +1,12 @@
 """Rows as a search for weak slices sees them: each column cut into a few bins."""
 
-from dataclasses import dataclass
-
 import numpy as np
 from numpy.typing import NDArray
 
+from holdgate.frozen import frozen
 
-@dataclass(frozen=True, eq=False)
+
+@frozen(eq=False)
 class Binned:
     """One column, with the code of each row's bin.
 

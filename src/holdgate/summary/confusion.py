@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Collection, Mapping, Sequence
-from dataclasses import dataclass, field, replace
+from dataclasses import field, replace
 from functools import cached_property
 from itertools import compress
 from typing import Any, cast
@@ -10,6 +10,7 @@ from typing import Any, cast
 import numpy as np
 from numpy.typing import NDArray
 
+from holdgate.frozen import frozen
 from holdgate.summary.cells import Floats, Integers, Mask, count_cells, unite_names
 
 _LABELS = ("true", "predicted", "baseline")
@@ -21,7 +22,7 @@ Entries = NDArray[np.intp] | Mask | slice
 ALL = slice(None)
 
 
-@dataclass(frozen=True, eq=False)
+@frozen(eq=False)
 class Largest:
     """The heaviest row and the largest group that can occur, whether or not they were drawn. 0 is unknown."""
 
@@ -46,7 +47,7 @@ class Largest:
         return sorted(self.weight_by_class.values())[-2]
 
 
-@dataclass(frozen=True, eq=False)
+@frozen(eq=False)
 class Counts:
     """A sparse confusion matrix: parallel arrays, with one entry for each combination that occurs.
 

@@ -2,11 +2,11 @@
 
 import math
 from collections.abc import Sequence
-from dataclasses import dataclass
 
 import numpy as np
 from numpy.typing import NDArray
 
+from holdgate.frozen import frozen
 from holdgate.summary.cells import Floats
 
 # Unclipped, log loss has no bound.
@@ -18,7 +18,7 @@ _LOSS_CELLS = 1_024
 _IN_CACHE = 32_768
 
 
-@dataclass(frozen=True, eq=False)
+@frozen(eq=False)
 class Losses:
     """Histograms of the log loss, the squared error and the stated probability.
 

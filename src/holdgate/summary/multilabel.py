@@ -1,12 +1,13 @@
 """Counts for each label, from counts whose classes are sets of labels."""
 
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from functools import cached_property
 
 import numpy as np
 
 from holdgate.config.label_sets import labels_in
 from holdgate.config.unknown_labels import unknown
+from holdgate.frozen import frozen
 from holdgate.summary.cells import Floats, Integers, Mask
 from holdgate.summary.confusion import Counts
 
@@ -22,7 +23,7 @@ def membership(sets: tuple[str, ...], labels: tuple[str, ...]) -> Mask:
     return holds
 
 
-@dataclass(frozen=True, eq=False)
+@frozen(eq=False)
 class LabelCounts:
     """It has what `Counts` has for each class, with a label for a class."""
 

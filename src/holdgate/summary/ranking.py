@@ -1,11 +1,11 @@
 """The order of one class's scores, in a bounded number of cells that add up across batches."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
 
 import numpy as np
 from numpy.typing import NDArray
 
+from holdgate.frozen import frozen
 from holdgate.summary.cells import Floats, Integers, Mask, count_cells
 
 MOST_CELLS = 65_536
@@ -53,7 +53,7 @@ def _starts(cells: Integers) -> NDArray[np.intp]:
     return np.flatnonzero(np.concatenate([[True], cells[1:] != cells[:-1]]))
 
 
-@dataclass(frozen=True, eq=False)
+@frozen(eq=False)
 class Ranking:
     """The positives and negatives in each cell of scores, from the lowest scores up.
 
@@ -117,7 +117,7 @@ class Ranking:
         return Ranking(self.negatives[::-1], self.positives[::-1], -self.greatest[::-1], -self.least[::-1], self.shift)
 
 
-@dataclass(frozen=True, eq=False)
+@frozen(eq=False)
 class PairedRanking:
     """Rows by their cell in a coarse ranking of each model, which tells how far the two rank alike."""
 

@@ -1,8 +1,9 @@
 """All that is kept of a model's scores on a set of rows."""
 
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, field, replace
+from dataclasses import field, replace
 
+from holdgate.frozen import frozen
 from holdgate.summary.losses import Losses
 from holdgate.summary.ranking import MOST_CELLS, PairedRanking, Ranking
 
@@ -14,7 +15,7 @@ def cells_for(classes: int) -> int:
     return max(256, min(MOST_CELLS, _CELLS_OF_ALL_CLASSES // max(1, classes)))
 
 
-@dataclass(frozen=True, eq=False)
+@frozen(eq=False)
 class ScoreSummary:
     """Rankings and pairs by class, and losses. Each part is there only if a metric needs it."""
 

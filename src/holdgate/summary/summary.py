@@ -2,7 +2,7 @@
 
 from collections import defaultdict
 from collections.abc import Collection, Mapping, Sequence
-from dataclasses import dataclass, field, replace
+from dataclasses import field, replace
 from functools import cached_property
 from typing import TYPE_CHECKING
 
@@ -11,6 +11,7 @@ import numpy as np
 from holdgate.config.label_sets import labels_in
 from holdgate.config.needs import Part
 from holdgate.config.unknown_labels import is_unknown
+from holdgate.frozen import frozen
 from holdgate.summary.confusion import Counts, Largest
 
 if TYPE_CHECKING:
@@ -18,7 +19,7 @@ if TYPE_CHECKING:
     from holdgate.summary.scores import ScoreSummary
 
 
-@dataclass(frozen=True, eq=False)
+@frozen(eq=False)
 class Summary:
     """The counts and scores of a set of rows. Summaries of any division of the rows add up to that of the whole."""
 

@@ -3,7 +3,7 @@
 import os
 from collections.abc import Iterator, Mapping
 from contextlib import suppress
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
@@ -21,6 +21,7 @@ from holdgate.evaluation.inputs import Submission, submit
 from holdgate.evaluation.test_guard import TestSetGuard, as_scored, places_of
 from holdgate.files.seal import parse_seal
 from holdgate.files.table import TableLike
+from holdgate.frozen import frozen
 from holdgate.gates.outcome import Looks
 from holdgate.phrases import listed, quoted
 from holdgate.project.project import Project
@@ -32,7 +33,7 @@ from holdgate.rows.reading import Reader, stream_rows
 from holdgate.rows.sketches import sketch_groups
 
 
-@dataclass(frozen=True)
+@frozen
 class Extras:
     """What a check gives besides its verdict."""
 

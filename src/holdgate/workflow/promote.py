@@ -1,9 +1,8 @@
 """`holdgate promote`: which release is live, and so is the baseline."""
 
-from dataclasses import dataclass
-
 from holdgate.config.params import Params
 from holdgate.errors import Refusal
+from holdgate.frozen import frozen
 from holdgate.ledger.branch import Addition, Snapshot
 from holdgate.ledger.events import Promotion
 from holdgate.ledger.releases import Release, find_release, live_release, releases_of
@@ -12,7 +11,7 @@ from holdgate.project.project import Project
 from holdgate.release.recorded import recorded_result, require_seal
 
 
-@dataclass(frozen=True)
+@frozen
 class Change:
     """The release that is live now, and the one that was."""
 

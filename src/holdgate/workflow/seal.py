@@ -7,7 +7,7 @@ import secrets
 import shutil
 from collections import Counter
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from functools import partial
 from pathlib import Path
 
@@ -35,6 +35,7 @@ from holdgate.files.seal import FEATURES, ID, LABELS, SEAL, Disclosure, Seal, is
 from holdgate.files.sealed_labels import SEALED, cell_bytes, opaque_ids, pack_labels
 from holdgate.files.stored_frame import StoredFrame
 from holdgate.files.table import Table
+from holdgate.frozen import frozen
 from holdgate.gates.feasibility import why_no_model_can_pass
 from holdgate.gates.limits import beyond_limits
 from holdgate.gates.rules import check_classes, check_rules, with_needs
@@ -60,7 +61,7 @@ from holdgate.summary.confusion import THIN_CLASS
 _SHARE_SEED = 0x5EA1
 
 
-@dataclass(frozen=True)
+@frozen
 class Terms:
     recipients: Sequence[str]
     budget: Budget
@@ -70,7 +71,7 @@ class Terms:
     rest: Path | None = None
 
 
-@dataclass(frozen=True)
+@frozen
 class Sealing:
     seal: Seal
     pin: str
