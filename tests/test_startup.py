@@ -55,24 +55,21 @@ def test_a_check_outside_any_project_loads_no_ledger_and_only_the_part_of_scipy_
     params(gates=GATES)
     rows = table(label=["cat", "dog"] * 50, prediction=["cat", "dog"] * 50)
     modules = loaded_by(f"check {rows} --out reports")
-    assert {"polars", "scipy.special._ufuncs"} <= modules
+    assert {"polars", "scipy"} <= modules
     assert not modules & {"holdgate.ledger.events", "holdgate.splits.manifest", "scipy.special._basic", "dvc"}
 
 
-def test_the_deferred_parts_of_numpy_and_scipy_work_when_they_are_used():
+def test_the_rest_of_scipy_works_when_it_is_used():
     code = """
 from holdgate.cli.startup import prepare_for_bounds
 prepare_for_bounds()
-import sys, numpy, scipy.special
-assert "numpy.f2py.f2py2e" not in sys.modules
-import scipy.stats
+import sys, scipy
 from holdgate.metrics.quantiles import inverse_beta
-assert inverse_beta(90, 11, 0.05) == scipy.special.betaincinv(90, 11, 0.05) == scipy.stats.beta.ppf(0.05, 90, 11)
-from numpy.testing import assert_equal
-assert_equal(1, 1)
-print(numpy.polynomial.Polynomial([1, 2])(3), numpy.random.default_rng(0).integers(1))
+bound = inverse_beta(90, 11, 0.05)
+assert "scipy.special" not in sys.modules
+print(scipy.special.comb(4, 2), bound == scipy.stats.beta.ppf(0.05, 90, 11))
 """
-    assert sh(f"python {write('use.py', code)}").out == "7.0 0\n"
+    assert sh(f"python {write('use.py', code)}").out == "6.0 True\n"
 
 
 def rendered(text, folder):

@@ -94,8 +94,10 @@ def figure(value: float | None, *beside: float | None) -> str:
     """Three decimals, or as many more as it takes not to round a value onto or past a threshold."""
     if value is None:
         return "n/a"
-    # A model with errors must not show as perfect, with or without a gate.
-    marks = [1.0, *(mark for mark in beside if mark is not None)]
+    # A model with errors must not show as perfect, with or without a gate. Rounding reaches no mark that is far off.
+    marks = [mark for mark in (1.0, *beside) if mark is not None and abs(value - mark) < 0.01]
+    if not marks:
+        return f"{round(value, 3) + 0.0:.3f}"
     # Two equal values show as equal with any number of digits.
     marks = [mark for mark in marks if mark != value or round(mark, 6) == mark]
     is_near = any(0 < abs(value - mark) < 0.00099 for mark in marks)

@@ -6,7 +6,6 @@ import time
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
 
-from rich.console import Console
 from rich.text import Text
 
 from holdgate.errors import Refusal
@@ -18,10 +17,7 @@ _QUIET_SECONDS = 1
 def show(content: Text | str) -> None:
     """A sheet, in colour at a terminal, or else the text of a JSON document."""
     if isinstance(content, Text):
-        console = Console(soft_wrap=True, color_system=None if os.environ.get("NO_COLOR") else "auto")
-        with console.capture() as captured:
-            console.print(content)
-        content = captured.get().rstrip("\n") + "\n"
+        content = _rendered(content).rstrip("\n") + "\n"
     else:
         # GitHub Actions would take this for a command, even inside a string.
         content = printable_json(content).replace("##[", "##\\u005b")
@@ -32,6 +28,18 @@ def show(content: Text | str) -> None:
     except BrokenPipeError:
         # `| head` has seen enough, and the exit code must still be the verdict's.
         os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+
+
+def _rendered(sheet: Text) -> str:
+    wants_colour = sys.stdout.isatty() or os.environ.get("FORCE_COLOR") or os.environ.get("TTY_COMPATIBLE")
+    if not wants_colour or os.environ.get("NO_COLOR"):
+        return sheet.plain
+    from rich.console import Console
+
+    console = Console(soft_wrap=True)
+    with console.capture() as captured:
+        console.print(sheet)
+    return captured.get()
 
 
 @contextmanager

@@ -1,13 +1,15 @@
-"""Settings for the command's own process. Half of a run on millions of rows is importing, so these pay."""
+"""Settings for the command's own process. Half of a run on millions of rows is importing, so these pay.
+
+Nothing here runs when Holdgate is used from Python, where the process is the user's.
+"""
 
 import gc
 import os
 import sys
+from contextlib import suppress
 from importlib import import_module
 from importlib.util import find_spec, module_from_spec
 from types import ModuleType
-
-_NUMPY_TOOLS = ("f2py", "testing", "polynomial", "random")
 
 
 def tune() -> None:
@@ -19,39 +21,35 @@ def tune() -> None:
     os.environ.setdefault("PYDANTIC_DISABLE_PLUGINS", "__all__")
 
 
+def prepare_for_bounds() -> None:
+    """Let `scipy.special` stand for SciPy's compiled functions, which load ten times as fast as the whole package."""
+    if "scipy.special" in sys.modules:
+        return
+    import scipy
+
+    # If a later SciPy keeps them elsewhere, the whole package is loaded when a bound needs it.
+    with suppress(ImportError):
+        compiled = _import_without_package("scipy.special._ufuncs")
+        stand_in = _OnFirstUse("scipy.special")
+        for name in compiled.__all__:
+            setattr(stand_in, name, getattr(compiled, name))
+        scipy.special = stand_in
+
+
 class _OnFirstUse(ModuleType):
-    """Stands for the module of its name, and imports that when something in it is asked for."""
+    """Stands for the module of its name, and imports that when it is asked for something that it lacks."""
 
     def __getattr__(self, name: str) -> object:
         return getattr(import_module(self.__name__), name)
 
 
-def prepare_for_bounds() -> None:
-    """Load what bounds need of SciPy, which is a tenth of what `import scipy.special` would load."""
-    _defer_numpy_tools()
-    _import_without_package("scipy.special.cython_special")
-
-
-def _import_without_package(name: str) -> None:
-    """Import a compiled module without running its package's `__init__`, which still runs if that is imported later."""
-    package = name.rpartition(".")[0]
-    if package in sys.modules:
-        return
+def _import_without_package(name: str) -> ModuleType:
+    """Import a module without running its package's `__init__`, which still runs if that is imported later."""
+    package, _, _ = name.rpartition(".")
     spec = find_spec(package)
     assert spec is not None
     sys.modules[package] = module_from_spec(spec)
     try:
-        import_module(name)
+        return import_module(name)
     finally:
         del sys.modules[package]
-
-
-def _defer_numpy_tools() -> None:
-    """Keep some parts of NumPy, such as its Fortran wrapper, from loading until they are used.
-
-    NumPy loads them when they are named, and SciPy names all of NumPy. That is half of the time that SciPy takes.
-    """
-    import numpy
-
-    for name in _NUMPY_TOOLS:
-        vars(numpy).setdefault(name, _OnFirstUse(f"numpy.{name}"))

@@ -40,6 +40,7 @@ def check(
     **inputs: Any,
 ) -> int:
     """Judge predictions on any data but the test set."""
+    _hash_inputs_ahead(predictions, inputs)
     from holdgate.rows.reading import Reader
     from holdgate.workflow.check import Extras, check_tables
 
@@ -74,6 +75,7 @@ def release(
     **inputs: Any,
 ) -> int:
     """Record a look in the ledger, then judge predictions on the test set."""
+    _hash_inputs_ahead(predictions, inputs)
     from holdgate.release.candidate import Request, read_candidate
     from holdgate.release.metadata import find_metadata
     from holdgate.rows.reading import Reader
@@ -177,6 +179,13 @@ def clear_after_misuse(arguments: Sequence[str]) -> None:
             others = [*words[1:place], *words[place + 2 :]]
             with suppress(InputError):
                 clear_reports(Path(folder), others)
+
+
+def _hash_inputs_ahead(predictions: str, flags: Mapping[str, Any]) -> None:
+    from holdgate.files.digests import hash_ahead
+
+    names = [predictions, flags.get("labels"), flags.get("baseline"), flags.get("model")]
+    hash_ahead(Path(name) for name in names if name)
 
 
 def _refuse_two_forms(*, brief: bool, as_json: bool) -> None:

@@ -1,20 +1,67 @@
 """The SHA-256 of files and of models. They are stored, so they never change between versions."""
 
 import hashlib
-from collections.abc import Iterator, Sequence
+import threading
+from concurrent.futures import Future
+from contextlib import suppress
+from collections.abc import Iterable, Iterator, Sequence
 from pathlib import Path
 
 from holdgate.errors import InputError
 from holdgate.frozen import frozen
 
 
+# Large pieces, since a thread waits for its turn in Python after each.
+_PIECE_BYTES = 4_000_000
+
+# What tells that a file is still the same: its device, inode, size and times of change.
+_Stamp = tuple[int, ...]
+_hashed_ahead: dict[_Stamp, Future[str]] = {}
+
+
+def hash_ahead(paths: Iterable[Path]) -> None:
+    """Start to hash any large files among these, on the core that is idle while a command imports its libraries.
+
+    `files_digest` takes such a digest only if the file has not changed since.
+    """
+    _hashed_ahead.clear()
+    for path in paths:
+        with suppress(OSError, ValueError):
+            if path.is_file() and path.stat().st_size > _PIECE_BYTES:
+                digest = _hashed_ahead[_stamp(path)] = Future()
+                # A daemon, so that a refusal does not wait for it.
+                threading.Thread(target=_hash_into, args=(digest, path), daemon=True).start()
+
+
 def files_digest(files: Sequence[Path]) -> str:
     """The SHA-256 of a file, or of the digests of several."""
     digests = []
     for path in files:
-        with path.open("rb") as file:
-            digests.append(hashlib.file_digest(file, "sha256").hexdigest())
-    return digests[0] if len(digests) == 1 else hashlib.sha256("\n".join(digests).encode()).hexdigest()
+        ahead = _hashed_ahead.get(_stamp(path))
+        digests.append(ahead.result() if ahead else _file_digest(path))
+    if len(digests) == 1:
+        return digests[0]
+    return _text_digest("\n".join(digests))
+
+
+def _stamp(path: Path) -> _Stamp:
+    status = path.stat()
+    return status.st_dev, status.st_ino, status.st_size, status.st_mtime_ns, status.st_ctime_ns
+
+
+def _hash_into(digest: Future[str], path: Path) -> None:
+    try:
+        digest.set_result(_file_digest(path))
+    except Exception as error:
+        digest.set_exception(error)
+
+
+def _file_digest(path: Path) -> str:
+    digest = hashlib.sha256()
+    with path.open("rb") as file:
+        while piece := file.read(_PIECE_BYTES):
+            digest.update(piece)
+    return digest.hexdigest()
 
 
 @frozen

@@ -20,7 +20,6 @@ from holdgate.files.images import IMAGE
 from holdgate.files.options import ReadOptions
 from holdgate.files.records import is_by_column, records_in
 from holdgate.files.shard import HEAD_ROWS, Shard, batch_rows, for_polars, in_memory, rows_that_fit
-from holdgate.files.workbook import read_workbook
 from holdgate.phrases import quoted, suggestion
 
 _COLUMNS_AT_ONCE = 200
@@ -198,6 +197,13 @@ def read_json_lines(path: Path, options: ReadOptions) -> Shard:
         return (pl.read_ndjson(block, schema=dict.fromkeys(names, pl.String)).rename(names) for block in blocks())
 
     return Shard(None, head, batches)
+
+
+def read_workbook(path: Path, options: ReadOptions) -> Shard:
+    # Imported here, since it loads a parser of XML.
+    from holdgate.files import workbook
+
+    return workbook.read_workbook(path, options)
 
 
 def records_frame(records: Sequence[Any]) -> pl.DataFrame:

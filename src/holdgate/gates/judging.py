@@ -67,7 +67,8 @@ def judge(
     slice_scores = {}
     for column, parts in slices.items():
         slice_scores[column] = _worst_first(measurer.scores_by_slice(summary, column, parts))
-    return Outcome(
+    # Its parts are made here, and need no validation.
+    return Outcome.model_construct(
         **dict(scores),
         verdict=verdict,
         reason=_reason(verdict, gates, _how_judged(gates, standards, confidence, split)),

@@ -10,15 +10,17 @@ _TEXT = (pl.String, pl.Categorical, pl.Enum)
 def misclassified_csv(rows: pl.DataFrame) -> str:
     header = _as_text(pl.Series(rows.columns))
     cells = pl.DataFrame([_as_text(column.cast(pl.String)) if column.dtype in _TEXT else column for column in rows])
-    return pl.DataFrame([header.to_list()], orient="row").write_csv(include_header=False) + cells.write_csv(
-        include_header=False
-    )
+    first_line = pl.DataFrame([header.to_list()], orient="row").write_csv(include_header=False)
+    return first_line + cells.write_csv(include_header=False)
 
 
 def _printable(cells: pl.Series) -> pl.Series:
     """Spell out control characters, which a terminal would obey."""
-    distinct = cells.unique().drop_nulls()
-    return cells.replace(distinct, pl.Series([printable_lines(cell) for cell in distinct], dtype=pl.String))
+    distinct = cells.unique().drop_nulls().to_list()
+    changes = {cell: printable_lines(cell) for cell in distinct if printable_lines(cell) != cell}
+    if not changes:
+        return cells
+    return cells.replace(changes)
 
 
 def _as_text(cells: pl.Series) -> pl.Series:

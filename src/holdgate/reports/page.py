@@ -188,7 +188,7 @@ def _heat_map(outcome: Outcome) -> HeatMap:
 def _most_confused(outcome: Outcome) -> list[str]:
     """The worst classes, each followed by the class that it is most often taken for."""
     worst = dict(outline.worst_classes(outcome.classes)[:_HEAT_MAP_CLASSES])
-    errors = [cell for cell in outline.commonest_errors(outcome.confusion) if cell.true in worst]
+    errors = outline.commonest_errors([cell for cell in outcome.confusion if cell.true in worst])
     taken_for = {cell.true: cell.predicted for cell in reversed(errors)}
     pairs = [label for name in worst for label in (name, taken_for.get(name, name))]
     return [name for name in dict.fromkeys(pairs) if name in outcome.classes][:_HEAT_MAP_CLASSES]

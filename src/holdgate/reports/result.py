@@ -96,8 +96,6 @@ class Result(Outcome, arbitrary_types_allowed=True):
 _FRAME_STYLE = 'style="width:100%;height:40rem;border:0"'
 
 
-# report.json is written last and removed first: it is there only when the others are.
-# Each name needs a line in ownership.py.
 def _misclassified(result: Result) -> str | None:
     from holdgate.reports.misclassified import misclassified_csv
 
@@ -106,6 +104,8 @@ def _misclassified(result: Result) -> str | None:
     return misclassified_csv(result.misclassified)
 
 
+# report.json is written last and removed first: it is there only when the others are.
+# Each name needs a line in ownership.py.
 REPORTS: dict[str, Callable[[Result], str | None]] = {
     "report.html": Result.to_html,
     "report.md": report_markdown,

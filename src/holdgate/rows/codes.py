@@ -124,13 +124,15 @@ class _Vocabulary:
         return self._spellings[0]
 
     def encode(self, values: pl.Series) -> Codes:
-        if values.dtype.is_integer() and len(values) and not values.has_nulls():
+        # Asked for once, since polars checks all categories of an Enum each time.
+        dtype = values.dtype
+        if dtype.is_integer() and len(values) and not values.has_nulls():
             numbers = values.to_numpy()
             if numbers.min() >= 0 and numbers.max() < _LARGEST_INDEX:
                 return self._encode_indices(numbers.astype(np.intp, copy=False))
-        if isinstance(values.dtype, pl.Enum) and len(values.dtype.categories) == 2 and not values.has_nulls():
-            return self.encode(values.dtype.categories).take(values.to_physical().to_numpy())
-        text = values if values.dtype == self.spellings else as_text(values)
+        if isinstance(dtype, pl.Enum) and len(dtype.categories) == 2 and not values.has_nulls():
+            return self.encode(dtype.categories).take(values.to_physical().to_numpy())
+        text = values if dtype == self.spellings else as_text(values)
         while True:
             spellings, codes = self._spellings
             places = text.cast(spellings, strict=False)

@@ -23,7 +23,7 @@ _PREDICTED = PREDICTED["predictions"]
 
 @frozen
 class BatchMistakes:
-    wrong: pl.DataFrame
+    wrong: Batch
     rows: int
     kept: Kept
 
@@ -36,9 +36,17 @@ class Mistakes:
         self._rows = 0
 
     def add(self, batch: BatchMistakes) -> None:
-        self._parts.append(batch.wrong.with_columns(pl.col(f"^{PLACE}$") + self._rows))
+        before = self._rows
         self._rows += batch.rows
-        if batch.kept == "worst" and sum(map(len, self._parts)) > 10 * MAX_MISTAKES:
+        held = sum(map(len, self._parts))
+        if batch.kept == "worst" and held >= MAX_MISTAKES and CONFIDENCE not in batch.wrong.frame.columns:
+            # Without scores, the first ones are kept.
+            return
+        wrong = batch.wrong.decoded()
+        if PLACE in wrong.columns:
+            wrong = wrong.with_columns(wrong[PLACE] + before)
+        self._parts.append(wrong)
+        if batch.kept == "worst" and held > 10 * MAX_MISTAKES:
             self._parts = [worst(pl.concat(self._parts))]
 
     def frame(self) -> pl.DataFrame | None:
@@ -64,9 +72,9 @@ def find_mistakes(batch: Batch, kept: Kept) -> BatchMistakes:
     if ID not in rows.columns:
         rows = rows.insert_column(0, pl.Series(ROW, wrong + batch.start + 1, pl.UInt32))
         rows = rows.with_columns(pl.Series(PLACE, wrong, pl.Int64))
-    if kept != "all":
+    if kept != "all" and rows.height > MAX_MISTAKES:
         rows = worst(rows)
-    return BatchMistakes(Batch(rows, batch.names).decoded(), frame.height, kept)
+    return BatchMistakes(Batch(rows, batch.names), frame.height, kept)
 
 
 def worst(mistakes: pl.DataFrame, most: int = MAX_MISTAKES) -> pl.DataFrame:

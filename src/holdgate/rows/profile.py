@@ -11,8 +11,9 @@ from holdgate.columns.layout import Source
 from holdgate.files import limits
 from holdgate.files.cells import as_integer_ids
 from holdgate.frozen import frozen
-from holdgate.rows.codes import EMPTY, Batch, coded_columns, own_label_columns
+from holdgate.rows.codes import EMPTY, Batch, slice_columns
 from holdgate.rows.names import GROUP, ID, SLICE_PREFIX, TRUTH, WEIGHT
+from holdgate.rows.schema import label_columns
 
 OPENING_ROWS = 100_000
 SKETCH_SIZE = 256
@@ -49,9 +50,9 @@ class TableProfile:
 
     @staticmethod
     def of(batch: Batch, lookout: Lookout, *, sound: bool) -> "TableProfile":
-        frame = batch.frame.drop(own_label_columns(batch.frame))
+        frame = batch.frame
         profile = TableProfile(frame.height, sound, WEIGHT in frame.columns and bool(frame[WEIGHT].sum()))
-        for column in coded_columns(frame):
+        for column in (*label_columns(frame), *slice_columns(frame)):
             times = np.bincount(frame[column].to_numpy())
             names = batch.names_of(column)
             met = np.flatnonzero(times)

@@ -123,7 +123,8 @@ def id_keys(layout: Layout, ids: pl.Series) -> pl.Series:
 
 
 def _flat(values: pl.Series) -> pl.Series:
-    if values.dtype.is_nested() or values.dtype == pl.Object:
+    dtype = values.dtype
+    if dtype.is_nested() or dtype == pl.Object:
         return as_text(values)
     return values
 
