@@ -49,6 +49,7 @@ def test_commands_that_read_no_rows_load_neither_polars_nor_scipy(released):
         assert not loaded_by(command) & {"polars", "scipy"}, command
     for command in ("audit --graph", "baseline validation"):
         assert not loaded_by(command) & {"polars", "scipy", "numpy"}, command
+    assert not loaded_by("audit --graph --live") & {"dvc", "importlib.metadata", "rich.console"}
 
 
 def test_a_check_outside_any_project_loads_no_ledger_and_only_the_part_of_scipy_that_it_uses():
@@ -59,14 +60,16 @@ def test_a_check_outside_any_project_loads_no_ledger_and_only_the_part_of_scipy_
     assert not modules & {"holdgate.ledger.events", "holdgate.splits.manifest", "scipy.special._basic", "dvc"}
 
 
-def test_the_rest_of_scipy_works_when_it_is_used():
+def test_a_stand_in_gives_way_to_the_real_module_for_what_it_lacks():
     code = """
-from holdgate.cli.startup import prepare_for_bounds
+from holdgate.cli.startup import prepare_for_bounds, tune
+tune()
 prepare_for_bounds()
 import sys, scipy
 from holdgate.metrics.quantiles import inverse_beta
 bound = inverse_beta(90, 11, 0.05)
 assert "scipy.special" not in sys.modules
+from pydantic.plugin._loader import PYDANTIC_ENTRY_POINT_GROUP
 print(scipy.special.comb(4, 2), bound == scipy.stats.beta.ppf(0.05, 90, 11))
 """
     assert sh(f"python {write('use.py', code)}").out == "6.0 True\n"

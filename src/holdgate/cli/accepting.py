@@ -20,7 +20,8 @@ def with_acceptances(params: "Params", flags: Sequence[str] | None) -> "Params":
         code, _, reason = flag.partition("=")
         if typed.setdefault(code.strip(), reason) != reason:
             raise InputError(f"--accept has two reasons for {quoted(code)}. Keep one.")
-    params = overridden(params, {"accept": params.accept | typed})
+    if typed:
+        params = overridden(params, {"accept": params.accept | typed})
     require_known_acceptances(params)
     return params
 

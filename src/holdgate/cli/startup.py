@@ -6,10 +6,13 @@ Nothing here runs when Holdgate is used from Python, where the process is the us
 import gc
 import os
 import sys
+from collections.abc import Mapping
 from contextlib import suppress
 from importlib import import_module
 from importlib.util import find_spec, module_from_spec
 from types import ModuleType
+
+_PLUGIN_LOADER = "pydantic.plugin._loader"
 
 
 def tune() -> None:
@@ -18,7 +21,7 @@ def tune() -> None:
     # The linear algebra here is too small to share out, and idle threads spin.
     os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
     # pydantic would search every installed package for plugins, and Holdgate has no use for one.
-    os.environ.setdefault("PYDANTIC_DISABLE_PLUGINS", "__all__")
+    sys.modules.setdefault(_PLUGIN_LOADER, _StandIn(_PLUGIN_LOADER, {"get_plugins": list}))
 
 
 def prepare_for_bounds() -> None:
@@ -30,16 +33,23 @@ def prepare_for_bounds() -> None:
     # If a later SciPy keeps them elsewhere, the whole package is loaded when a bound needs it.
     with suppress(ImportError):
         compiled = _import_without_package("scipy.special._ufuncs")
-        stand_in = _OnFirstUse("scipy.special")
-        for name in compiled.__all__:
-            setattr(stand_in, name, getattr(compiled, name))
-        scipy.special = stand_in
+        functions = {name: getattr(compiled, name) for name in compiled.__all__}
+        scipy.special = _StandIn("scipy.special", functions)
 
 
-class _OnFirstUse(ModuleType):
-    """Stands for the module of its name, and imports that when it is asked for something that it lacks."""
+class _StandIn(ModuleType):
+    """Stands for a module with a few of its functions, and imports the real one when it is asked for any other."""
+
+    def __init__(self, name: str, functions: Mapping[str, object]) -> None:
+        super().__init__(name)
+        vars(self).update(functions)
 
     def __getattr__(self, name: str) -> object:
+        # Python itself looks for names such as `__path__` at each import.
+        if name.startswith("__"):
+            raise AttributeError(name)
+        if sys.modules.get(self.__name__) is self:
+            del sys.modules[self.__name__]
         return getattr(import_module(self.__name__), name)
 
 

@@ -301,7 +301,7 @@ def ranked(matrix: NDArray[np.floating], depth: int) -> tuple[NDArray[np.intp], 
         return best, np.take_along_axis(matrix, best, axis=1)
     best = np.empty((len(matrix), depth), dtype=np.intp)
     # A few passes of argmax over a block that fits in the cache are several times faster than a sort.
-    step = max(1, 100_000 // matrix.shape[1])
+    step = max(1, 250_000 // matrix.shape[1])
     for start in range(0, len(matrix), step):
         block = matrix[start : start + step].copy()
         rows = np.arange(len(block))

@@ -2,21 +2,19 @@
 
 import hashlib
 import threading
+from collections.abc import Iterable, Iterator, Sequence
 from concurrent.futures import Future
 from contextlib import suppress
-from collections.abc import Iterable, Iterator, Sequence
 from pathlib import Path
 
 from holdgate.errors import InputError
 from holdgate.frozen import frozen
 
-
 # Large pieces, since a thread waits for its turn in Python after each.
 _PIECE_BYTES = 4_000_000
 
-# What tells that a file is still the same: its device, inode, size and times of change.
-_Stamp = tuple[int, ...]
-_hashed_ahead: dict[_Stamp, Future[str]] = {}
+Stamp = tuple[int, ...]
+_hashed_ahead: dict[Stamp, Future[str]] = {}
 
 
 def hash_ahead(paths: Iterable[Path]) -> None:
@@ -28,7 +26,7 @@ def hash_ahead(paths: Iterable[Path]) -> None:
     for path in paths:
         with suppress(OSError, ValueError):
             if path.is_file() and path.stat().st_size > _PIECE_BYTES:
-                digest = _hashed_ahead[_stamp(path)] = Future()
+                digest = _hashed_ahead[stamp_of(path)] = Future()
                 # A daemon, so that a refusal does not wait for it.
                 threading.Thread(target=_hash_into, args=(digest, path), daemon=True).start()
 
@@ -37,14 +35,15 @@ def files_digest(files: Sequence[Path]) -> str:
     """The SHA-256 of a file, or of the digests of several."""
     digests = []
     for path in files:
-        ahead = _hashed_ahead.get(_stamp(path))
+        ahead = _hashed_ahead.get(stamp_of(path))
         digests.append(ahead.result() if ahead else _file_digest(path))
     if len(digests) == 1:
         return digests[0]
     return _text_digest("\n".join(digests))
 
 
-def _stamp(path: Path) -> _Stamp:
+def stamp_of(path: Path) -> Stamp:
+    """What tells that a file is still the same: its device, inode, size and times of change."""
     status = path.stat()
     return status.st_dev, status.st_ino, status.st_size, status.st_mtime_ns, status.st_ctime_ns
 

@@ -13,24 +13,22 @@ from numpy.typing import NDArray
 
 from holdgate.config.names import column_key
 from holdgate.errors import InputError
+from holdgate.files.columnar import scanned
 from holdgate.files.delimited import open_text, read_delimited, read_lines, whole_records
 from holdgate.files.header import ID_NAMES, ONLY_COLUMN, PREDICTION_NAMES, TRUTH_NAMES, column_names
 from holdgate.files.image_pointers import POINTER, found_from, holds_images, pointers_to_rows
 from holdgate.files.images import IMAGE
 from holdgate.files.options import ReadOptions
 from holdgate.files.records import is_by_column, records_in
-from holdgate.files.shard import HEAD_ROWS, Shard, batch_rows, for_polars, in_memory, rows_that_fit
+from holdgate.files.shard import HEAD_ROWS, Shard, batch_rows, for_polars, in_memory
 from holdgate.phrases import quoted, suggestion
-
-_COLUMNS_AT_ONCE = 200
-_BATCHES_AT_ONCE = 14
 
 Reader = Callable[[Path, ReadOptions], Shard]
 
 
 def read_parquet(path: Path, _options: ReadOptions) -> Shard:
     scan = pl.scan_parquet(for_polars(path), glob=False)
-    shard = _scanned(path, scan)
+    shard = scanned(path, scan)
     if holds_images(scan.collect_schema().get(IMAGE)):
         return _with_pointers(path, shard)
     return shard
@@ -67,35 +65,7 @@ def read_arrow(path: Path, _options: ReadOptions) -> Shard:
     source = for_polars(path)
     if is_stream:
         return from_frame(pl.read_ipc_stream(source))
-    return _scanned(path, pl.scan_ipc(source, glob=False))
-
-
-def _scanned(path: Path, scan: pl.LazyFrame) -> Shard:
-    names = scan.collect_schema().names()
-    header = column_names(names)
-    scan = scan.rename(dict(zip(names, header, strict=True)))
-
-    def batches(columns: Sequence[str], _numbers: Collection[str]) -> Iterator[pl.DataFrame]:
-        chosen = scan.select(pl.selectors.by_name(columns))
-        size = rows_that_fit(path, chosen)
-        if len(columns) <= _COLUMNS_AT_ONCE:
-            yield from chosen.collect_batches(chunk_size=size)
-            return
-        step = _BATCHES_AT_ONCE * size
-        for start in range(0, scan.select(pl.len()).collect().item(), step):
-            yield from _wide_slice(scan, columns, start, step).iter_slices(size)
-
-    return Shard(header, lambda: _wide_slice(scan, header, 0, HEAD_ROWS), batches)
-
-
-def _wide_slice(scan: pl.LazyFrame, columns: Sequence[str], start: int, rows: int) -> pl.DataFrame:
-    """Read a run of rows, a few columns at a time.
-
-    Otherwise polars would hold whole row groups, which can be gigabytes of scores.
-    """
-    parts = (columns[first : first + _COLUMNS_AT_ONCE] for first in range(0, len(columns), _COLUMNS_AT_ONCE))
-    frames = [scan.select(pl.selectors.by_name(part)).slice(start, rows).collect() for part in parts]
-    return pl.DataFrame([column for frame in frames for column in frame])
+    return scanned(path, pl.scan_ipc(source, glob=False))
 
 
 def from_frame(frame: pl.DataFrame) -> Shard:

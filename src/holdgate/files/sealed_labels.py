@@ -13,8 +13,9 @@ from holdgate.config.label_sets import label_set
 from holdgate.errors import InputError
 from holdgate.files.folders import valid_text
 from holdgate.files.options import ReadOptions
+from holdgate.files.parts import Part
 from holdgate.files.seal import ID
-from holdgate.files.table import Part, Table, open_table
+from holdgate.files.table import Table, open_table
 from holdgate.frozen import frozen
 from holdgate.phrases import quoted
 

@@ -17,22 +17,20 @@ import polars as pl
 from holdgate.config.names import column_key
 from holdgate.errors import InputError
 from holdgate.files.cells import decimal_marks
-from holdgate.files.folders import Listing, list_files, partition_of, valid_text
-from holdgate.files.formats import HEADED_ENDINGS, array_frame, format_of, from_frame, read_file, records_frame
+from holdgate.files.folders import Listing, list_files, valid_text
+from holdgate.files.formats import HEADED_ENDINGS, array_frame, format_of, records_frame
 from holdgate.files.header import ONLY_COLUMN, Header
-from holdgate.files.nesting import paths_in, unfolded
+from holdgate.files.nesting import paths_in
 from holdgate.files.options import ReadOptions
-from holdgate.files.repeated_columns import without_repeats
+from holdgate.files.parts import Opener, Part
 from holdgate.files.row_filters import RowFilter
-from holdgate.files.shard import HEAD_ROWS, Shard
-from holdgate.files.stored_frame import StoredFrame
+from holdgate.files.shard import HEAD_ROWS
 from holdgate.frozen import frozen
 from holdgate.phrases import listed, quoted, suggestion
 
 # A path, a polars or pandas frame or series, columns by name, records, or anything that NumPy takes for an array.
 TableLike: TypeAlias = Any
 
-Part: TypeAlias = Path | pl.DataFrame | StoredFrame
 Conversion: TypeAlias = Callable[[pl.Series], pl.Series]
 
 _MOST_NOTES = 5
@@ -56,6 +54,7 @@ class Table:
     conversions: Mapping[str, Conversion] = field(default_factory=dict)
     # Applied in turn, after the conversions.
     filters: tuple[RowFilter, ...] = ()
+    opener: Opener = field(default_factory=Opener, compare=False, repr=False)
 
     @property
     def names(self) -> list[str]:
@@ -113,7 +112,7 @@ class Table:
 
     def _every_row(self, part: Part, columns: Sequence[str], numbers: Collection[str]) -> Iterator[pl.DataFrame]:
         with _explained(_place_of(part, self.name)):
-            shard = _opened(part, self.options, self.root)
+            shard = self.opener.open(part, self.options, self.root)
             if shard.columns is not None:
                 missing = set(columns).difference(shard.columns)
                 if missing:
@@ -179,13 +178,14 @@ def open_table(source: TableLike, options: ReadOptions, name: str = "the table")
             parts = (_frame(source),)
         listing = Listing([])
     table = None
+    opener = Opener()
     notes = list(listing.notes)
     for part in parts:
         with _explained(_place_of(part, name)):
             # Once the head is known, a shard is opened only for the notes on its header.
             if table and isinstance(part, Path) and format_of(part, options) not in HEADED_ENDINGS:
                 continue
-            shard = _opened(part, options, listing.root)
+            shard = opener.open(part, options, listing.root)
             if shard.header:
                 notes += [f"{valid_text(part)}: {note}" for note in shard.header.notes]
             if table is not None:
@@ -202,6 +202,7 @@ def open_table(source: TableLike, options: ReadOptions, name: str = "the table")
                     separator=shard.separator,
                     root=listing.root,
                     is_under_key=shard.is_under_key,
+                    opener=opener,
                 )
     if table is None:
         raise InputError(f"{name} has no rows. Write it again, with one row for each example.")
@@ -233,34 +234,6 @@ def _more_scores(scores: Collection[str], others: Collection[str]) -> list[str]:
     """List the other columns whose names start as those of all the scores do."""
     prefix = os.path.commonprefix(list(scores))  # noqa: RUF071 (these are no paths)
     return sorted(column for column in others if prefix and column.startswith(prefix))
-
-
-def _opened(part: Part, options: ReadOptions, root: Path | None) -> Shard:
-    return unfolded(without_repeats(_as_stored(part, options, root)), options.paths)
-
-
-def _as_stored(part: Part, options: ReadOptions, root: Path | None) -> Shard:
-    """Open a shard, with a constant column for each `key=value` folder in its path."""
-    if isinstance(part, StoredFrame):
-        return Shard(part.columns, lambda: part.head(HEAD_ROWS), lambda columns, _: part.select(columns).batches())
-    if isinstance(part, pl.DataFrame):
-        return from_frame(part)
-    shard = read_file(part, options)
-    partition = partition_of(part, root)
-    if not partition:
-        return shard
-    own = list(shard.head().columns if shard.columns is None else shard.columns)
-    constants = {name: pl.lit(value, pl.String) for name, value in partition.items() if name not in own}
-
-    def batches(columns: Sequence[str], numbers: Collection[str]) -> Iterator[pl.DataFrame]:
-        # Some column must be read, to tell how many rows there are.
-        stored = [name for name in columns if name not in constants] or own[:1]
-        for batch in shard.batches(stored, numbers):
-            yield batch.with_columns(**constants).select(pl.selectors.by_name(columns))
-
-    return replace(
-        shard, columns=[*own, *constants], head=lambda: shard.head().with_columns(**constants), batches=batches
-    )
 
 
 def _frame(source: Any) -> pl.DataFrame:

@@ -147,7 +147,7 @@ def confusion_cells(summary: Summary) -> list[Cell]:
         return _label_cells(summary)
     names = summary.counts.classes
     cells = zip(*(part.tolist() for part in summary.counts.confusion), strict=True)
-    return [Cell(true=names[true], predicted=names[predicted], count=rows) for true, predicted, rows in cells]
+    return [Cell(names[true], names[predicted], rows) for true, predicted, rows in cells]
 
 
 def _label_cells(summary: Summary) -> list[Cell]:

@@ -9,6 +9,7 @@ from holdgate.config.caveats import Caveat
 from holdgate.config.protocol import StoredProtocol
 from holdgate.config.rules import Limit, Split
 from holdgate.errors import Refusal
+from holdgate.frozen import frozen
 from holdgate.phrases import named
 from holdgate.version import __version__
 
@@ -80,7 +81,10 @@ class Curves(Part):
     reliability: list[ReliabilityBin]
 
 
-class Cell(Part):
+@frozen
+class Cell:
+    """One entry of the confusion matrix. It is no `Part`, since those take six times as long to make."""
+
     true: str
     predicted: str
     count: int

@@ -189,8 +189,8 @@ class Walk:
         """Find the value or definition that a name stands for, with the module that holds it."""
         if isinstance(node, ast.Name):
             return self._look_up(module, node.id, _DEEPEST)
-        if isinstance(node, ast.Attribute) and ast.unparse(node.value) in module.imports:
-            imported = self._importer(module, module.imports[ast.unparse(node.value)])
+        if isinstance(node, ast.Attribute) and _dotted(node.value) in module.imports:
+            imported = self._importer(module, module.imports[_dotted(node.value)])
             if imported is not None:
                 return self._look_up(imported, node.attr, _DEEPEST)
         if isinstance(node, ast.Subscript) and isinstance(node.slice, ast.Constant):
@@ -274,6 +274,17 @@ def _assigned(node: ast.AST) -> str:
         case ast.Assign(targets=[ast.Name(id=name)]) | ast.AnnAssign(target=ast.Name(id=name)):
             return name
     return ""
+
+
+def _dotted(node: ast.expr) -> str:
+    """Give a name such as `package.module` as it is written. Any other expression gives an empty text."""
+    names: list[str] = []
+    while isinstance(node, ast.Attribute):
+        names.insert(0, node.attr)
+        node = node.value
+    if not isinstance(node, ast.Name):
+        return ""
+    return ".".join([node.id, *names])
 
 
 def _called(call: ast.Call) -> str:

@@ -12,7 +12,7 @@ import polars as pl
 
 from holdgate.columns.layout import Source
 from holdgate.errors import InputError
-from holdgate.files.table import Part
+from holdgate.files.parts import Part
 from holdgate.frozen import frozen
 from holdgate.rows.codes import Batch, Codebook
 from holdgate.rows.matching import Match, partition_by_id

@@ -17,6 +17,7 @@ from holdgate.rows.schema import label_columns
 EMPTY = ""
 _CLASSES = "classes"
 _LARGEST_INDEX = 1_000_000
+_FIRST_ROWS = 20_000
 
 Codes = NDArray[np.unsignedinteger]
 
@@ -64,10 +65,14 @@ class Codebook:
 
         Text from Parquet is cast ten times faster in its frame than once taken out.
         """
-        texts = [name for name, dtype in cells.schema.items() if name in columns and dtype == pl.String]
+        texts = [name for name in cells.columns if name in columns and cells[name].dtype == pl.String]
         if not texts:
             return cells
-        cast = cells.cast(dict.fromkeys(texts, self._vocabularies[_CLASSES].spellings), strict=False)
+        vocabulary = self._vocabularies[_CLASSES]
+        if vocabulary.names == (EMPTY,):
+            # The first rows have most of the classes, so that even the first batch may take this way.
+            vocabulary.encode(cells.head(_FIRST_ROWS)[texts[0]])
+        cast = cells.cast(dict.fromkeys(texts, vocabulary.spellings), strict=False)
         if any(cast[name].has_nulls() for name in texts):
             return cells
         return cast
@@ -85,7 +90,9 @@ class Codebook:
         return Batch(frame, {key: known.names for key, known in list(self._vocabularies.items())}, start)
 
     def _vocabulary(self, column: str) -> "_Vocabulary":
-        return self._vocabularies.setdefault(_vocabulary_of(column), _Vocabulary())
+        key = _vocabulary_of(column)
+        # Of two threads that meet a new column at once, both get the same one.
+        return self._vocabularies.get(key) or self._vocabularies.setdefault(key, _Vocabulary())
 
 
 def coded_columns(frame: pl.DataFrame) -> list[str]:

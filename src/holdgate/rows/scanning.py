@@ -11,7 +11,7 @@ from typing import Generic, TypeVar
 import polars as pl
 
 from holdgate.columns.layout import Layout, Source
-from holdgate.files.table import Part
+from holdgate.files.parts import Part
 from holdgate.frozen import frozen
 from holdgate.rows import matching
 from holdgate.rows.codes import Batch, Codebook, own_label_columns

@@ -9,7 +9,7 @@ from numpy.typing import NDArray
 from holdgate.columns.layout import Layout, Source
 from holdgate.columns.scores import ranked
 from holdgate.files.cells import as_ids, as_integer_ids, as_matrix, as_text
-from holdgate.files.table import Part
+from holdgate.files.parts import Part
 from holdgate.rows.derived import derived_columns
 from holdgate.rows.names import (
     CONFIDENCE,

@@ -7,7 +7,7 @@ import polars as pl
 
 from holdgate.columns.layout import Layout, Source
 from holdgate.files.cells import as_ids, as_labels
-from holdgate.files.table import Part
+from holdgate.files.parts import Part
 from holdgate.phrases import quoted
 from holdgate.rows.codes import EMPTY
 from holdgate.rows.contracts import Contracts
