@@ -10,6 +10,7 @@ import holdgate
 from holdgate.cli.app import app
 from holdgate.gates.outcome import Outcome
 from holdgate.metrics import planning
+from holdgate.metrics.registry import METRICS
 from holdgate.workflow import check as checking
 from holdgate.workflow import compare as comparing
 
@@ -39,6 +40,11 @@ def test_the_reference_has_every_flag_and_report_key():
     assert set(re.findall(r"--[a-z][a-z-]+", reference + (ROOT / "docs/files.md").read_text())) == flags
     reports = (ROOT / "docs/reports.md").read_text()
     assert [key for key in Outcome.model_fields if f"`{key}" not in reports] == []
+
+
+def test_the_reference_has_every_metric():
+    reference = (ROOT / "docs/reference.md").read_text()
+    assert [metric.name for metric in METRICS if f"`{metric.name}`" not in reference] == []
 
 
 def test_the_help_lists_every_command_under_a_task():

@@ -94,8 +94,9 @@ def test_other_encodings_must_be_named(encoding, label):
     assert list(report(name, "--encoding", encoding)["classes"]) == [label]
 
 
-def test_a_wide_parquet_file_is_read_in_parts(monkeypatch):
-    monkeypatch.setattr(shard, "BATCH_CELLS", 3000)
+@pytest.mark.parametrize("cells", [3_000, 30_000, 300_000], ids=["in runs", "one run", "one batch"])
+def test_a_wide_parquet_file_gives_the_same_result_however_it_is_read(monkeypatch, cells):
+    monkeypatch.setattr(shard, "BATCH_CELLS", cells)
     true = np.arange(450)
     scores = pl.DataFrame(np.eye(450)[np.where(true % 3, true, 449)], schema=[f"p_{name}" for name in true])
     scores.with_columns(label=true).write_parquet("wide.parquet")

@@ -34,7 +34,7 @@ def metrics_json(outcome: Outcome) -> str:
 
 
 def confusion_json(outcome: Outcome) -> str:
-    text = to_json(outcome.confusion).decode()[1:-1]
+    text = to_json([vars(cell) for cell in outcome.confusion]).decode()[1:-1]
     # A quote within a label is escaped, so these patterns are found only between the labels.
     for key in ("true", "predicted"):
         text = text.replace(f'"{key}":"",', f'"{key}":"(none)",')

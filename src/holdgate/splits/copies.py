@@ -6,7 +6,6 @@ from pathlib import Path
 
 import numpy as np
 import polars as pl
-from numpy.typing import NDArray
 
 from holdgate.files.cells import as_text
 from holdgate.files.images import IMAGE, IMAGE_PATH, NEEDS_PILLOW, has_pillow
@@ -82,7 +81,7 @@ def decontaminate(prints: Sequence[Prints]) -> tuple[list[Dataset], list[str]]:
     dropped = [np.zeros(one.rows.frame.height, np.bool_) for one in prints]
     for (place, earlier), (_, later) in combinations(enumerate(prints), 2):
         dropped[place] |= (earlier.copies_in(later) != NO_MATCH) | (earlier.near_copies_in(later) != NO_MATCH)
-        dropped[place] |= _has_group_in(earlier.rows, later.rows)
+        dropped[place] |= earlier.rows.has_group_in(later.rows)
         # A pair may be found from one side alone, and the audit looks from this one.
         partners = later.near_copies_in(earlier)
         dropped[place][partners[partners != NO_MATCH]] = True
@@ -95,15 +94,6 @@ def decontaminate(prints: Sequence[Prints]) -> tuple[list[Dataset], list[str]]:
             "a near copy or a group in a later split."
         )
     return [*kept, prints[-1].rows], notes
-
-
-def _has_group_in(earlier: Dataset, later: Dataset) -> NDArray[np.bool_]:
-    """For each row of the earlier split, whether the later one has rows of its group."""
-    ours = earlier.part(earlier.columns.group)
-    theirs = later.part(earlier.columns.group)
-    if ours is None or theirs is None:
-        return np.zeros(earlier.frame.height, np.bool_)
-    return ours.is_in(theirs.implode()).fill_null(value=False).to_numpy()
 
 
 def _table_prints(rows: Dataset, compared: list[str], texts: list[str]) -> Prints:

@@ -93,6 +93,14 @@ class Dataset:
             return count_labels(labels)
         return Counter(dict(labels.drop_nulls().rename("label").value_counts().iter_rows()))
 
+    def has_group_in(self, other: "Dataset") -> NDArray[np.bool_]:
+        """For each row, whether the other split has rows of its group."""
+        ours = self.part(self.columns.group)
+        theirs = other.part(self.columns.group)
+        if ours is None or theirs is None:
+            return np.zeros(self.frame.height, np.bool_)
+        return ours.is_in(theirs.implode()).fill_null(value=False).to_numpy()
+
     def part(self, column: str | None) -> pl.Series | None:
         """Read a whole column, if the rows have it."""
         if column is None or column not in self.frame.columns:

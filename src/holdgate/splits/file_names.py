@@ -80,7 +80,8 @@ def _shared(clue: _Clue, sets: Sequence[Dataset]) -> Finding | None:
     for later, earlier in combinations(reversed(range(len(sets))), 2):
         theirs = clue.values[later].drop_nulls()
         shared = theirs.filter(theirs.is_in(clue.values[earlier].implode()))
-        if shared.is_empty() or _share_groups(sets[earlier], sets[later]):
+        # A declared group in both splits is refused already, and no reason excuses that.
+        if shared.is_empty() or sets[earlier].has_group_in(sets[later]).any():
             continue
         flags = f"--group-from {shlex.quote(clue.pattern)}"
         if not sets[0].has_images:
@@ -93,9 +94,3 @@ def _shared(clue: _Clue, sets: Sequence[Dataset]) -> Finding | None:
             "(data.group_from in a project).",
         )
     return None
-
-
-def _share_groups(earlier: Dataset, later: Dataset) -> bool:
-    """Whether two splits share a declared group. That is refused already, and no reason excuses it."""
-    group = earlier.columns.group
-    return bool(group and later.frame[group].is_in(earlier.frame[group].implode()).any())

@@ -13,6 +13,7 @@ from holdgate.config.caveats import Finding, obstacle_lines, sort_findings
 from holdgate.config.fields import exact
 from holdgate.config.params import Params
 from holdgate.files.images import IMAGE_PATH
+from holdgate.frozen import frozen
 from holdgate.phrases import counted, listed, shortened
 from holdgate.splits.audit_report import Audit, Duplicate, Pair
 from holdgate.splits.copies import Prints, take_prints
@@ -26,6 +27,14 @@ from holdgate.summary.confusion import THIN_CLASS
 
 _EXAMPLES = 3
 _RAISING = "Raise the limit only if new data will repeat old as often."
+
+
+@frozen
+class _SharedKeys:
+    """How many ids, and how many groups, are in both of two splits."""
+
+    ids: int
+    groups: int
 
 
 def audit(
@@ -47,7 +56,7 @@ def audit(
     prints, warnings = take_prints(splits, params.split.features, folders)
     pairs = []
     for (a, b), keys in zip(combinations(prints, 2), shared_keys, strict=True):
-        pairs.append((_compared(a, b, *keys), b.rows))
+        pairs.append((_compared(a, b, keys), b.rows))
     problems = [problem for pair, later in pairs for problem in _sharing(pair, later, params)]
     problems += [problem for pair, later in pairs for problem in _duplicates(pair, later, params)]
     for is_problem, text in overlaps_in_time(splits, times):
@@ -90,22 +99,21 @@ def _hints(splits: Sequence[Dataset], params: Params) -> list[Finding]:
     ]
 
 
-def _count_shared_keys(a: Dataset, b: Dataset) -> tuple[int, int]:
-    """Count the ids, and the groups, that are in both splits."""
+def _count_shared_keys(a: Dataset, b: Dataset) -> _SharedKeys:
     ids = _shared(a.part(a.columns.id), b.part(a.columns.id))
     groups = _shared(a.part(a.columns.group), b.part(a.columns.group))
-    return len(ids), len(groups)
+    return _SharedKeys(len(ids), len(groups))
 
 
-def _compared(a: Prints, b: Prints, shared_ids: int, shared_groups: int) -> Pair:
+def _compared(a: Prints, b: Prints, keys: _SharedKeys) -> Pair:
     """Count the copies and near copies that a later split has of an earlier one."""
     copies = b.copies_in(a)
     near = np.where(copies == NO_MATCH, b.near_copies_in(a), NO_MATCH)
     return Pair(
         a=a.rows.name,
         b=b.rows.name,
-        shared_ids=shared_ids,
-        shared_groups=shared_groups,
+        shared_ids=keys.ids,
+        shared_groups=keys.groups,
         duplicates=int((copies != NO_MATCH).sum()),
         near_duplicates=int((near != NO_MATCH).sum()),
         duplicate_examples=_first_copies(copies),

@@ -1,0 +1,68 @@
+"""A file is opened and hashed just once, unless it has changed since."""
+
+import hashlib
+import pickle
+from pathlib import Path
+
+import polars as pl
+import pytest
+from support import report, table, write
+
+from holdgate.files import digests, parts
+from holdgate.files.options import ReadOptions
+from holdgate.files.table import open_table
+
+
+@pytest.fixture
+def opened(monkeypatch):
+    """The names of the files that were opened, once for each time."""
+    names = []
+    read_file = parts.read_file
+    monkeypatch.setattr(parts, "read_file", lambda path, options: names.append(path.name) or read_file(path, options))
+    return names
+
+
+@pytest.fixture
+def _every_file_is_large(monkeypatch):
+    monkeypatch.setattr(digests, "_PIECE_BYTES", 3)
+
+
+def labels_of(found):
+    return pl.concat(found.batches(["label"]))["label"].to_list()
+
+
+def test_a_check_opens_a_workbook_once(opened):
+    pl.DataFrame({"label": ["cat", "dog"], "prediction": ["cat", "cat"]}).write_excel("rows.xlsx")
+    assert report("rows.xlsx")["metrics"]["accuracy"]["value"] == 0.5
+    assert opened == ["rows.xlsx"]
+
+
+def test_a_file_that_changed_after_it_was_opened_is_opened_again():
+    found = open_table(write("rows.json", '[{"label": "cat"}]'), ReadOptions())
+    write("rows.json", '[{"label": "horse"}]')
+    assert labels_of(found) == ["horse"]
+
+
+def test_a_table_goes_to_a_worker_without_its_open_file(opened):
+    found = open_table(table(label=["cat", "dog"]), ReadOptions())
+    assert labels_of(pickle.loads(pickle.dumps(found))) == ["cat", "dog"]
+    assert len(opened) == 2
+
+
+@pytest.mark.usefixtures("_every_file_is_large")
+def test_a_digest_that_was_made_ahead_is_the_one_in_the_report(monkeypatch):
+    hashed = []
+    file_digest = digests._file_digest
+    monkeypatch.setattr(digests, "_file_digest", lambda path: hashed.append(path) or file_digest(path))
+    rows = Path(table(label=["cat", "dog"], prediction=["cat", "cat"]))
+    assert report(rows)["inputs"]["predictions"]["sha256"] == hashlib.sha256(rows.read_bytes()).hexdigest()
+    assert hashed == [rows]
+
+
+@pytest.mark.usefixtures("_every_file_is_large")
+def test_a_file_that_changed_after_it_was_hashed_ahead_is_hashed_again():
+    file = Path(write("model.bin", "first"))
+    digests.hash_ahead([file, Path("missing")])
+    assert digests.files_digest([file]) == hashlib.sha256(b"first").hexdigest()
+    write(file, "second")
+    assert digests.files_digest([file]) == hashlib.sha256(b"second").hexdigest()
