@@ -6,7 +6,7 @@ from pathlib import Path
 import polars as pl
 
 from holdgate.files.header import column_names
-from holdgate.files.shard import HEAD_ROWS, Shard, rows_that_fit
+from holdgate.files.shard import HEAD_ROWS, Shard, batch_rows, rows_that_fit
 
 # More columns than this are wide. They are read in runs of rows, so many columns at a time.
 _COLUMNS_AT_ONCE = 200
@@ -58,7 +58,10 @@ class _ColumnarFile:
         return int(self._scan.select(pl.len()).collect().item())
 
     def _batch_rows(self, columns: Sequence[str]) -> int:
-        rows = rows_that_fit(self._path, self._select(columns))
+        if self._whole is None:
+            rows = rows_that_fit(self._path, self._select(columns))
+        else:
+            rows = batch_rows(self._whole[list(columns)].lazy())
         if len(columns) > _COLUMNS_AT_ONCE:
             return _WIDE_BATCH_FACTOR * rows
         return rows

@@ -1,6 +1,7 @@
 """The one object that every report is drawn from. Its fields are the keys of report.json."""
 
 import operator
+from functools import cached_property
 from typing import Any, Literal
 
 from pydantic import BaseModel, ConfigDict, Field
@@ -296,7 +297,16 @@ class Outcome(Scores):
         return _EXIT_CODES[self.verdict]
 
     def gates_by_urgency(self) -> list[GateResult]:
-        return by_urgency(self.gates)
+        """The gates, with failures first. The reports ask for this a dozen times, so they are sorted once."""
+        gates, in_order = self._sorted_gates
+        # `model_copy` may have put other gates in their place.
+        if gates is not self.gates:
+            return by_urgency(self.gates)
+        return list(in_order)
+
+    @cached_property
+    def _sorted_gates(self) -> tuple[list[GateResult], list[GateResult]]:
+        return self.gates, by_urgency(self.gates)
 
 
 def by_urgency(gates: list[GateResult]) -> list[GateResult]:

@@ -207,7 +207,7 @@ def _with_code(text: str) -> Markup:
 
 def _without_control_characters(value: object) -> object:
     """Every value of a template passes here. Markup is made of values that already have."""
-    if isinstance(value, str) and not hasattr(value, "__html__"):
+    if isinstance(value, str) and not isinstance(value, Markup):
         return printable_lines(value)
     return value
 

@@ -45,8 +45,10 @@ class Batch:
     def decoded(self) -> pl.DataFrame:
         """The rows with names in place of their codes."""
         names = {key: pl.Series(names, dtype=pl.String) for key, names in self.names.items()}
-        columns = coded_columns(self.frame)
-        return self.frame.with_columns(names[_vocabulary_of(c)].gather(self.frame[c]).alias(c) for c in columns)
+        columns = self.frame.to_dict()
+        for column in coded_columns(self.frame):
+            columns[column] = names[_vocabulary_of(column)].gather(columns[column])
+        return pl.DataFrame(columns)
 
 
 class Codebook:
@@ -65,7 +67,8 @@ class Codebook:
 
         Text from Parquet is cast ten times faster in its frame than once taken out.
         """
-        texts = [name for name in cells.columns if name in columns and cells[name].dtype == pl.String]
+        chosen = cells[[name for name in cells.columns if name in columns]]
+        texts = [name for name, dtype in chosen.schema.items() if dtype == pl.String]
         if not texts:
             return cells
         vocabulary = self._vocabularies[_CLASSES]
