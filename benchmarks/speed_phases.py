@@ -14,7 +14,7 @@ from holdgate.cli.startup import prepare_for_bounds, tune
 IMPORTS = {
     "polars and NumPy": ("polars", "numpy"),
     "pydantic, typer, Rich, PyYAML and Jinja": ("pydantic.main", "typer", "rich.console", "yaml", "jinja2"),
-    "Holdgate": ("holdgate.cli.app", "holdgate.workflow.check", "holdgate.reports.page"),
+    "Holdgate": ("holdgate.cli.app", "holdgate.cli.verdicts", "holdgate.workflow.check", "holdgate.reports.page"),
 }
 
 

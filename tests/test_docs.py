@@ -7,7 +7,7 @@ import typer.main
 from support import ROOT, cli, report, table, write
 
 import holdgate
-from holdgate.cli.app import app
+from holdgate.cli.app import app_for
 from holdgate.gates.outcome import Outcome
 from holdgate.metrics import planning
 from holdgate.metrics.registry import METRICS
@@ -33,7 +33,7 @@ def test_the_example_of_every_kind_of_gate_is_judged():
 
 
 def test_the_reference_has_every_flag_and_report_key():
-    commands = list(typer.main.get_command(app).commands.values())
+    commands = list(typer.main.get_command(app_for()).commands.values())
     commands += commands[-1].commands.values()
     flags = {flag for command in commands for option in command.params for flag in option.opts if flag.startswith("--")}
     reference = (ROOT / "docs/reference.md").read_text()
@@ -49,7 +49,7 @@ def test_the_reference_has_every_metric():
 
 def test_the_help_lists_every_command_under_a_task():
     listed = re.findall(r"(?m)^  ([a-z]+)  +[A-Z]", cli("--help").out)
-    assert sorted(listed) == sorted(typer.main.get_command(app).commands)
+    assert sorted(listed) == sorted(typer.main.get_command(app_for()).commands)
 
 
 def test_the_index_lists_every_page():

@@ -2,19 +2,28 @@
 
 import io
 import sys
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from contextlib import suppress
+from importlib import import_module
 from typing import Annotated, Any
 
 import typer
 from typer.core import TyperGroup
 
-from holdgate.cli import adoption, ledger, project, releases, sealing, verdicts
 from holdgate.cli.crashes import INTERRUPTED, crashed, lacks_memory, say
-from holdgate.cli.options import refuse_repeated_flags
+from holdgate.cli.options import refuse_repeated_flags, with_each_feature_flagged
 from holdgate.errors import HoldgateError, InputError, Refusal
 from holdgate.version import __version__
 
+# The module of this package that has each command, as a function of its name.
+_MODULES = {
+    **dict.fromkeys(("init", "split", "audit", "plan"), "project"),
+    **dict.fromkeys(("adopt", "predict"), "adoption"),
+    **dict.fromkeys(("check", "compare", "release", "gate", "verify"), "verdicts"),
+    **dict.fromkeys(("promote", "history", "renew", "baseline"), "releases"),
+    **dict.fromkeys(("keys", "seal"), "sealing"),
+    "ledger": "ledger",
+}
 _TASKS = {
     "Set up a project": ("init", "adopt", "plan"),
     "Judge a model while you work on it": ("check", "compare", "audit"),
@@ -35,14 +44,6 @@ class _ByTask(TyperGroup):
                 formatter.write_dl(rows)
 
 
-_COMMANDS: tuple[Callable[..., object], ...] = (
-    *(project.init, adoption.adopt, project.split, project.audit, adoption.predict),
-    *(verdicts.check, verdicts.compare, verdicts.release, verdicts.gate, verdicts.verify, project.plan),
-    *(releases.promote, releases.history, releases.renew, releases.baseline),
-    *(sealing.keys, sealing.seal),
-)
-
-
 def _show_version(asked: bool) -> None:
     if asked:
         print(f"holdgate {__version__}")
@@ -58,27 +59,23 @@ def _holdgate(
     """
 
 
-def _app_with(commands: Sequence[Callable[..., object]]) -> typer.Typer:
-    made = typer.Typer(
+def app_for(words: Sequence[str] = ()) -> typer.Typer:
+    """An app with just the command that is named, or else with all. Loading the others would slow each start."""
+    app = typer.Typer(
         cls=_ByTask,
         add_completion=False,
         rich_markup_mode=None,
         context_settings={"help_option_names": ["-h", "--help"]},
     )
-    made.callback(no_args_is_help=True)(_holdgate)
-    for command in commands:
-        made.command()(command)
-    return made
-
-
-app = _app_with(_COMMANDS)
-app.add_typer(ledger.app, name="ledger")
-
-
-def _app_for(words: Sequence[str]) -> typer.Typer:
-    """An app with just the command that is named, if one is, since typer builds the flags of all that it has."""
-    named = [command for command in _COMMANDS if command.__name__ in words[:1]]
-    return _app_with(named) if named else app
+    app.callback(no_args_is_help=True)(_holdgate)
+    named = [name for name in _MODULES if name in words[:1]]
+    for name in named or _MODULES:
+        module = import_module(f"holdgate.cli.{_MODULES[name]}")
+        if name == "ledger":
+            app.add_typer(module.app, name=name)
+        else:
+            app.command()(getattr(module, name))
+    return app
 
 
 def run(arguments: Sequence[str]) -> int:
@@ -91,8 +88,8 @@ def run(arguments: Sequence[str]) -> int:
 
 def _answered(arguments: Sequence[str]) -> int:
     try:
-        words = project.with_each_feature_flagged(arguments)
-        holdgate = typer.main.get_command(_app_for(words))
+        words = with_each_feature_flagged(arguments)
+        holdgate = typer.main.get_command(app_for(words))
         refuse_repeated_flags(holdgate, words)
         exit_code = int(holdgate(words, prog_name="holdgate", standalone_mode=False) or 0)
         sys.stdout.flush()
@@ -116,8 +113,10 @@ def _answered(arguments: Sequence[str]) -> int:
 
 
 def _misused(arguments: Sequence[str], error: typer.TyperException) -> int:
+    from holdgate.cli.verdicts import clear_after_misuse
+
     with suppress(OSError):
-        verdicts.clear_after_misuse(arguments)
+        clear_after_misuse(arguments)
     shown = io.StringIO()
     error.show(shown)  # type: ignore[attr-defined]
     usage, word, message = shown.getvalue().rstrip("\n").partition("Error: ")

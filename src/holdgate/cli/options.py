@@ -53,6 +53,19 @@ def given(inputs: Mapping[str, Any]) -> dict[str, object]:
     return {name: value if FLAGS[name].repeats else FLAGS[name].parse(value) for name, value in typed.items()}
 
 
+def with_each_feature_flagged(arguments: Sequence[str]) -> list[str]:
+    """`--features a b` as `--features a --features b`, which is the only form that typer knows."""
+    words: list[str] = []
+    flag = ""
+    for word in arguments:
+        if word.startswith("-"):
+            flag = word
+        elif flag == "--features" and words[-1] != flag and words[0] == "audit":
+            words.append(flag)
+        words.append(word)
+    return words
+
+
 def refuse_repeated_flags(command: Any, words: Sequence[str]) -> None:
     """Raise if a flag that takes one value was given several different ones, of which typer would keep the last."""
     given: dict[str, dict[str, None]] = {}

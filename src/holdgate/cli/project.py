@@ -4,7 +4,7 @@ import dataclasses
 import json
 import os
 import re
-from collections.abc import Mapping, Sequence
+from collections.abc import Mapping
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any, Literal
 
@@ -197,19 +197,6 @@ def audit(
         write_atomically(out, document.encode())
     show(document if as_json else audit_sheet(told))
     return Refusal.exit_code if found.problems else 0
-
-
-def with_each_feature_flagged(arguments: Sequence[str]) -> list[str]:
-    """`--features a b` as `--features a --features b`, which is the only form that typer knows."""
-    words: list[str] = []
-    flag = ""
-    for word in arguments:
-        if word.startswith("-"):
-            flag = word
-        elif flag == "--features" and words[-1] != flag and words[0] == "audit":
-            words.append(flag)
-        words.append(word)
-    return words
 
 
 def plan(
