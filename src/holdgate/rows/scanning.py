@@ -22,7 +22,8 @@ from holdgate.rows.profile import Lookout, TableProfile, glance_at_limits
 from holdgate.rows.schema import class_columns, fault_columns, narrowed, source_batches
 from holdgate.rows.spilling import BUCKETS, Store
 
-_THREADS = min(4, os.cpu_count() or 1)
+# One more than the cores, since each often waits for polars.
+_THREADS = min(4, 1 + (os.cpu_count() or 1))
 _MATCHED_ROWS = 500_000
 # A lone table keeps only the keys of its ids, and no join is built on top of them.
 _ROOM_FOR_KEYS = 5
