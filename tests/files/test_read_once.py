@@ -4,6 +4,7 @@ import hashlib
 import pickle
 from pathlib import Path
 
+import numpy as np
 import polars as pl
 import pytest
 from support import report, table, write
@@ -11,6 +12,8 @@ from support import report, table, write
 from holdgate.files import digests, parts
 from holdgate.files.options import ReadOptions
 from holdgate.files.table import open_table
+
+LABELS = np.arange(1_000) % 250
 
 
 @pytest.fixture
@@ -35,6 +38,40 @@ def test_a_check_opens_a_workbook_once(opened):
     pl.DataFrame({"label": ["cat", "dog"], "prediction": ["cat", "cat"]}).write_excel("rows.xlsx")
     assert report("rows.xlsx")["metrics"]["accuracy"]["value"] == 0.5
     assert opened == ["rows.xlsx"]
+
+
+@pytest.fixture
+def rows_read(monkeypatch):
+    """The number of rows of each read of many columns."""
+    heights = []
+    collect = pl.LazyFrame.collect
+
+    def noting(*arguments, **options):
+        frame = collect(*arguments, **options)
+        if frame.width >= 200:
+            heights.append(frame.height)
+        return frame
+
+    monkeypatch.setattr(pl.LazyFrame, "collect", noting)
+    return heights
+
+
+def wide(name, pattern, **columns):
+    numbers = pl.DataFrame(np.tile(np.eye(250), (4, 1)), schema=[pattern.format(place) for place in range(250)])
+    numbers.with_columns(**columns).write_parquet(name)
+    return name
+
+
+def test_a_small_file_of_many_scores_is_read_once(rows_read):
+    assert report(wide("scores.parquet", "p_{}", label=LABELS))["metrics"]["accuracy"]["value"] == 1
+    assert rows_read == [1_000]
+
+
+def test_many_features_beside_the_labels_or_predictions_are_not_read(rows_read):
+    labels = wide("labels.parquet", "band {} energy", label=LABELS % 2)
+    predictions = wide("predictions.parquet", "band {} energy", prediction=LABELS % 2)
+    assert report(predictions, "--labels", labels)["metrics"]["accuracy"]["value"] == 1
+    assert set(rows_read) == {200}
 
 
 def test_a_file_that_changed_after_it_was_opened_is_opened_again():

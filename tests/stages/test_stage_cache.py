@@ -75,9 +75,19 @@ def test_a_leak_that_comes_after_the_stages_were_cached_is_refused(change):
     assert guard() == 4
 
 
-@pytest.mark.parametrize("ignoring", [".gitignore", ".dvcignore"])
-def test_a_stage_that_is_no_longer_ignored_is_refused(ignoring):
+@pytest.mark.parametrize("adding", ["true", "git add --no-warn-embedded-repo side"], ids=["nested", "submodule"])
+def test_a_leak_in_a_repository_within_this_one_is_refused(adding):
+    sh(f"git init -q side && git -C side commit -qm Start --allow-empty && {adding}")
+    assert guard() == 0
     write("side/dvc.yaml", LEAK)
+    assert guard() == 4
+
+
+@pytest.mark.parametrize("ignoring", [".gitignore", ".dvcignore", ".git/info/exclude"])
+@pytest.mark.parametrize("adding", ["true", "git add side"], ids=["untracked", "tracked"])
+def test_a_stage_that_is_no_longer_ignored_is_refused(ignoring, adding):
+    write("side/dvc.yaml", LEAK)
+    sh(adding)
     write(ignoring, "side\n")
     assert guard() == 0
     write(ignoring, "")

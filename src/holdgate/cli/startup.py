@@ -48,6 +48,7 @@ class _StandIn(ModuleType):
         # Python itself looks for names such as `__path__` at each import.
         if name.startswith("__"):
             raise AttributeError(name)
+        # Python imports a module only if nothing stands in its place.
         if sys.modules.get(self.__name__) is self:
             del sys.modules[self.__name__]
         return getattr(import_module(self.__name__), name)
@@ -58,6 +59,7 @@ def _import_without_package(name: str) -> ModuleType:
     package, _, _ = name.rpartition(".")
     spec = find_spec(package)
     assert spec is not None
+    # With an empty package in its place, Python takes the real one to be imported already.
     sys.modules[package] = module_from_spec(spec)
     try:
         return import_module(name)

@@ -205,9 +205,10 @@ def open_tables(
     options = read_options(params)
     if params.multilabel:
         predictions, labels, baseline = map(_with_lists_in_cells, (predictions, labels, baseline))
-    candidate_table = open_table(predictions, options, "the table of predictions")
+    of_a_model = replace(options, may_be_scores=not (params.pred or params.scores))
+    candidate_table = open_table(predictions, of_a_model, "the table of predictions")
     labels_table = None if labels is None else open_table(labels, options, "the table of labels")
-    baseline_table = None if baseline is None else open_table(baseline, options, "the baseline")
+    baseline_table = None if baseline is None else open_table(baseline, of_a_model, "the baseline")
     files = [table.files[0] for table in (labels_table, candidate_table, baseline_table) if table and table.files]
     nearby = splits_near([*files, params.folder, Path()])
     layout = lay_out(candidate_table, labels_table, baseline_table, params, needs_of(params))

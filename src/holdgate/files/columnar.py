@@ -5,7 +5,9 @@ from pathlib import Path
 
 import polars as pl
 
-from holdgate.files.header import column_names
+from holdgate.config.names import column_key
+from holdgate.files.header import PREDICTION_NAMES, PROBABILITY_NAMES, column_names
+from holdgate.files.options import ReadOptions
 from holdgate.files.shard import HEAD_ROWS, Shard, batch_rows, rows_that_fit
 
 # More columns than this are wide. They are read in runs of rows, so many columns at a time.
@@ -15,26 +17,26 @@ _WIDE_BATCH_FACTOR = 2
 _BATCHES_IN_A_RUN = 7
 
 
-def scanned(path: Path, scan: pl.LazyFrame) -> Shard:
+def scanned(path: Path, scan: pl.LazyFrame, options: ReadOptions) -> Shard:
     """The shard of a file that polars can scan."""
     names = scan.collect_schema().names()
     header = column_names(names)
-    file = _ColumnarFile(path, scan.rename(dict(zip(names, header, strict=True))))
+    file = _ColumnarFile(path, scan.rename(dict(zip(names, header, strict=True))), options)
     return Shard(header, file.head, file.batches)
 
 
 class _ColumnarFile:
-    def __init__(self, path: Path, scan: pl.LazyFrame) -> None:
+    def __init__(self, path: Path, scan: pl.LazyFrame, options: ReadOptions) -> None:
         self._path = path
         self._scan = scan
+        self._options = options
         self._whole: pl.DataFrame | None = None
 
     def head(self) -> pl.DataFrame:
         """The first rows. Those of many scores cost a whole row group, so a file of one run is read here, and kept."""
         schema = self._scan.collect_schema()
         columns = schema.names()
-        has_many_scores = sum(dtype.is_float() for dtype in schema.values()) > _COLUMNS_AT_ONCE
-        if has_many_scores and self._whole is None:
+        if self._whole is None and self._options.may_be_scores and _is_mostly_scores(schema):
             run = _BATCHES_IN_A_RUN * self._batch_rows(columns)
             if self._count_rows() <= run:
                 self._whole = self._read(columns, 0, run)
@@ -78,3 +80,10 @@ class _ColumnarFile:
             some = self._select(columns[first : first + _COLUMNS_AT_ONCE])
             read.extend(some.slice(start, rows).collect())
         return pl.DataFrame(read)
+
+
+def _is_mostly_scores(schema: pl.Schema) -> bool:
+    """Whether a model's table has many numbers, and no column of predictions beside which they could be features."""
+    has_predictions = any(column_key(name) in (*PREDICTION_NAMES, *PROBABILITY_NAMES) for name in schema)
+    numbers = sum(dtype.is_float() for dtype in schema.values())
+    return numbers > _COLUMNS_AT_ONCE and not has_predictions

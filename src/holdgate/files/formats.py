@@ -26,9 +26,9 @@ from holdgate.phrases import quoted, suggestion
 Reader = Callable[[Path, ReadOptions], Shard]
 
 
-def read_parquet(path: Path, _options: ReadOptions) -> Shard:
+def read_parquet(path: Path, options: ReadOptions) -> Shard:
     scan = pl.scan_parquet(for_polars(path), glob=False)
-    shard = scanned(path, scan)
+    shard = scanned(path, scan, options)
     if holds_images(scan.collect_schema().get(IMAGE)):
         return _with_pointers(path, shard)
     return shard
@@ -59,13 +59,13 @@ def _with_pointers(path: Path, shard: Shard) -> Shard:
     return replace(shard, head=head, batches=batches)
 
 
-def read_arrow(path: Path, _options: ReadOptions) -> Shard:
+def read_arrow(path: Path, options: ReadOptions) -> Shard:
     with path.open("rb") as file:
         is_stream = file.read(6) != b"ARROW1"
     source = for_polars(path)
     if is_stream:
         return from_frame(pl.read_ipc_stream(source))
-    return scanned(path, pl.scan_ipc(source, glob=False))
+    return scanned(path, pl.scan_ipc(source, glob=False), options)
 
 
 def from_frame(frame: pl.DataFrame) -> Shard:

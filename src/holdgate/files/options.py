@@ -41,6 +41,8 @@ class ReadOptions:
     # Every column that is named, since any may be a path into nested records.
     paths: tuple[str, ...] = ()
     images: ImageOptions = ImageOptions()
+    # Whether it is a model's table of which no column was named, so that its many numbers may be scores.
+    may_be_scores: bool = False
 
 
 def read_options(params: Params) -> ReadOptions:

@@ -26,7 +26,9 @@ Confirm = Callable[[Callable[[], Preview]], None]
 def release(candidate: Candidate, confirm: Confirm | None) -> Result:
     """Run the checks, refuse or record the look, score, record the result, and sign it."""
     signer = verdict_signer()
-    ledger = candidate.project.ledger.signed_by(candidate.test_set.unlock(dry_run=False), signer)
+    # A sealed test set gives the key with which its custodian vouches for the look.
+    custodian = candidate.test_set.unlock(dry_run=False)
+    ledger = candidate.project.ledger.signed_by(custodian, signer)
     caveats = run_checks(candidate)
     if confirm and candidate.earlier_look is None:
         confirm(lambda: _preview(candidate, caveats))
@@ -43,8 +45,8 @@ def release(candidate: Candidate, confirm: Confirm | None) -> Result:
         candidate = record_result(ledger, candidate, look, scored)
         keep_labels(candidate)
 
-    made = release_on(candidate.history, look, candidate.attempt.model, candidate.request.metadata.name)
-    result = recorded_result(candidate.snapshot, made, ledger.branch.remote, replayed=scored is None)
+    recorded_release = release_on(candidate.history, look, candidate.attempt.model, candidate.request.metadata.name)
+    result = recorded_result(candidate.snapshot, recorded_release, ledger.branch.remote, replayed=scored is None)
     attestation = None
     if signer and not result.exit_code:
         attestation = attest(result, candidate, look, signer, scored)
