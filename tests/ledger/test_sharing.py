@@ -82,6 +82,23 @@ def test_a_machine_with_no_git_identity_records_its_look(monkeypatch):
     assert (release().code, ledger()["events"][0]["who"]) == (0, "release-bot")
 
 
+@pytest.mark.parametrize("command", ["ledger", "ledger --shared", "history"])
+def test_showing_the_ledger_pushes_the_looks_from_before_it_was_shared(team, command):
+    keep_to_this_clone()
+    release(20)
+    plain_params(gates=Team.GATES, ledger={"remote": "origin"})
+    assert cli(*command.split()).code == 0
+    assert used(team.clone("second")) == [1]
+
+
+def test_a_ledger_that_cannot_be_pushed_is_shown_but_not_called_shared(team):
+    keep_to_this_clone()
+    release(20)
+    plain_params(gates=Team.GATES, ledger={"remote": "origin"})
+    team.reject_pushes()
+    assert (cli("ledger").code, cli("ledger", "--shared").code) == (0, 4)
+
+
 def test_looks_made_before_the_ledger_was_shared_are_carried_over(team):
     keep_to_this_clone()
     release(20)

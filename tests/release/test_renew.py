@@ -1,6 +1,7 @@
 """After a look the test set stops growing, and `renew` makes the next one from rows that nobody has used."""
 
 import shutil
+from contextlib import chdir
 from datetime import date, timedelta
 from pathlib import Path
 
@@ -58,6 +59,27 @@ def release(*flags):
     sh("git add params.yaml rows.csv release && git commit -qm Month --allow-empty")
     pl.read_parquet(TEST).select("id", prediction="label").write_csv("guesses.csv")
     return bare_release("guesses.csv", "--labels", TEST, "--json", *flags)
+
+
+def test_a_look_made_before_there_was_a_remote_counts_in_every_clone(team):
+    sh("git remote remove origin")
+    grow(400)
+    split()
+    assert release().code == 0
+    sh(f"git add release && git commit -qm Release && git remote add origin '{team.remote}' && git push -q origin HEAD")
+    with chdir(team.clone("second")):
+        split()
+        assert "unshared_looks" in findings(release())
+    assert cli("ledger", "--shared").code == 0
+    with chdir(team.folder / "second"):
+        assert (release().json["looks"]["replayed"], used()) == (True, [1])
+
+
+def test_a_look_on_a_shared_ledger_leaves_no_note():
+    grow(400)
+    split()
+    assert release().code == 0
+    assert sh("git status --porcelain release").out == ""
 
 
 @pytest.mark.parametrize("kind", KINDS)

@@ -22,7 +22,7 @@ app = typer.Typer(rich_markup_mode=None)
 @app.callback(invoke_without_command=True)
 def history(
     context: typer.Context,
-    shared: Annotated[bool, typer.Option("--shared", help="Exit 4 if the ledger is in this clone only.")] = False,
+    shared: Annotated[bool, typer.Option("--shared", help="Exit 4 unless the remote holds every look.")] = False,
     params: o.ParamsFile = None,
     as_json: o.Json = False,
 ) -> None:
@@ -35,7 +35,8 @@ def history(
         raise Refusal(
             "The ledger is in this clone only, so its looks would be lost with it. Set `ledger.remote: origin`."
         )
-    _show(ledger, ledger.history(ledger.branch.read()), as_json=as_json)
+    snapshot = ledger.branch.share() if shared else ledger.branch.read_and_share()
+    _show(ledger, ledger.history(snapshot), as_json=as_json)
 
 
 @app.command("show")

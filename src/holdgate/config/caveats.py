@@ -16,6 +16,7 @@ from holdgate.phrases import counted, recordable
 # With one of these, the rows may have been seen before, so the look is not guaranteed.
 _SEEN_BEFORE = (
     "not_first_look",
+    "unshared_looks",
     "rows_seen_before",
     "other_project",
     "not_held_out",

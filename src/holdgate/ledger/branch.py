@@ -4,7 +4,7 @@ import os
 import random
 import time
 from collections.abc import Callable, Iterator, Mapping, Sequence
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from dataclasses import field
 from functools import cached_property
 from pathlib import Path
@@ -88,6 +88,18 @@ class Branch:
         """Fetch the ledger, and read it together with all that this clone has seen."""
         with self._locked():
             return self._current(restoring=False).ledger
+
+    def share(self) -> Snapshot:
+        """Read the ledger, and push any events that were recorded before it had a remote."""
+        return self.append(lambda _: Addition())
+
+    def read_and_share(self) -> Snapshot:
+        """Like `share`, for a command that only shows the ledger, and so must work without the right to push."""
+        ledger = self.read()
+        if self.remote and self._snapshot(self.git.commit_of(_SHARED)).lacks(ledger):
+            with suppress(Refusal):
+                return self.share()
+        return ledger
 
     def append(self, decide: Callable[[Snapshot], Addition], *, restoring: bool = False) -> Snapshot:
         """Add what `decide` makes of the latest ledger. If another writer gets in first, decide again."""

@@ -172,11 +172,11 @@ def local_ledger(candidate: Candidate) -> Iterator[Finding]:
     """Show that the ledger is shared with no other clone."""
     if candidate.project.ledger.branch.remote:
         return
-    text = "The ledger is in this clone only, so looks made in other clones and in CI are not counted."
+    text = "The ledger had no remote for this look, so looks made in other clones and in CI were not counted."
     if candidate.params.ledger.remote == NO_REMOTE:
         yield Finding("local_ledger", text, Level.SHOWN, "ledger.remote is none.")
     else:
-        yield Finding("local_ledger", f"{text} Add a git remote to share it.", Level.SHOWN)
+        yield Finding("local_ledger", f"{text} A git remote shares it for later looks.", Level.SHOWN)
 
 
 def paying_grant(candidate: Candidate) -> Grant | None:

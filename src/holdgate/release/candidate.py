@@ -16,7 +16,7 @@ from holdgate.gates.outcome import Outcome
 from holdgate.gates.rules import check_classes, gated_top_k
 from holdgate.ledger import policy
 from holdgate.ledger.accounts import BudgetStatus, History
-from holdgate.ledger.branch import Addition, Snapshot
+from holdgate.ledger.branch import Snapshot
 from holdgate.ledger.events import Look, PredictionDigests
 from holdgate.ledger.overlap import TestRows, find_budget_status
 from holdgate.project.project import Project
@@ -247,8 +247,7 @@ def _read_ledger(project: Project, *, dry_run: bool) -> Snapshot:
     branch = project.ledger.branch
     if dry_run:
         return branch.read()
-    # Adding nothing still carries over the looks that were made before the ledger was shared.
-    return branch.append(lambda _: Addition())
+    return branch.share()
 
 
 def _find_test_set(request: Request) -> TestSet:

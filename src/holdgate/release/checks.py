@@ -18,6 +18,7 @@ from holdgate.release import (
     privacy,
     provenance,
     relabelling,
+    unshared,
     validated_columns,
     validation,
 )
@@ -48,6 +49,7 @@ CHECKS: tuple[tuple[When, Check], ...] = (
     (When.NEW_LOOK, relabelling.labels_changed),
     (When.NEW_LOOK, budget.other_project),
     (When.NEW_LOOK, budget.local_ledger),
+    (When.NEW_LOOK, unshared.unshared_looks),
     # This model passed validation, and is judged as it was there.
     (When.NEW_MODEL, validation.no_validation),
     (When.ALWAYS, validation.not_validated),

@@ -248,7 +248,10 @@ def scope(outcome: Outcome) -> str:
 def baseline_line(outcome: Outcome) -> str:
     if outcome.baseline is None:
         return ""
-    line = f"Against the baseline: {counted(outcome.baseline.fixed, 'row')} fixed, {outcome.baseline.broken:,} broken."
+    baseline = "the baseline"
+    if outcome.protocol and outcome.protocol.baseline_name:
+        baseline += f" {quoted(outcome.protocol.baseline_name)}"
+    line = f"Against {baseline}: {counted(outcome.baseline.fixed, 'row')} fixed, {outcome.baseline.broken:,} broken."
     if outcome.baseline.new_classes:
         new = listed([named(label) for label in outcome.baseline.new_classes])
         line += f" It does not know {new}, so drops are judged on the rows of the other classes."

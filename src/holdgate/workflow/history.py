@@ -47,7 +47,7 @@ class _Stored:
 def history(*, params: str | Path | None = None) -> ReleaseHistory:
     """Ask the ledger for every release of this project, and for the one that is `live`. It spends no look."""
     ledger = Project.find(project_params(Path(params) if params else None)).ledger
-    snapshot = ledger.branch.read()
+    snapshot = ledger.branch.read_and_share()
     events = ledger.history(snapshot)
     releases = releases_of(events)
     live = live_release(events)

@@ -15,6 +15,7 @@ from holdgate.release.record import record_look, record_name, record_result
 from holdgate.release.recorded import recorded_result
 from holdgate.release.relabelling import keep_labels
 from holdgate.release.scoring import score
+from holdgate.release.unshared import note_if_unshared
 from holdgate.reports.evidence import gather_evidence
 from holdgate.reports.preview import Preview
 from holdgate.reports.result import Result
@@ -36,6 +37,7 @@ def release(candidate: Candidate, confirm: Confirm | None) -> Result:
     candidate = record_look(ledger, candidate, caveats)
     look = candidate.earlier_look
     assert look is not None
+    note_if_unshared(candidate, look)
     scored = None
     warnings: list[str] = []
     if candidate.history.result_of(look):

@@ -27,7 +27,7 @@ def verify(model: str | Path, *, params: str | Path | None = None, strict: bool 
     stated = project_params(Path(params) if params else None)
     digest = model_digest(Path(model)) if os.path.lexists(model) else None
     ledger = Project.find(stated).ledger
-    snapshot = ledger.branch.read()
+    snapshot = ledger.branch.read_and_share()
     history = ledger.history(snapshot)
     named = None
     if digest is None:
