@@ -62,19 +62,21 @@ class Codebook:
         codes = {name: self._vocabulary(name).encode(rows[name]) for name in coded_columns(rows)}
         return self.batch(pl.DataFrame(rows.to_dict() | codes), start)
 
-    def with_known_classes(self, cells: pl.DataFrame, columns: Collection[str | None]) -> pl.DataFrame:
+    def with_known_classes(
+        self, cells: pl.DataFrame, columns: Collection[str | None], truth: str | None
+    ) -> pl.DataFrame:
         """Cast the columns whose spellings are all known, as a head start for `encode`.
 
         Text from Parquet is cast ten times faster in its frame than once taken out.
         """
-        chosen = cells[[name for name in cells.columns if name in columns]]
-        texts = [name for name, dtype in chosen.schema.items() if dtype == pl.String]
+        names = [name for name in cells.columns if name in columns]
+        texts = [name for name in names if cells[[name]].dtypes == [pl.String]]
         if not texts:
             return cells
         vocabulary = self._vocabularies[_CLASSES]
-        if vocabulary.names == (EMPTY,):
-            # The first rows have most of the classes, so that even the first batch may take this way.
-            vocabulary.encode(cells.head(_FIRST_ROWS)[texts[0]])
+        if truth in texts and vocabulary.names == (EMPTY,):
+            # The first true labels have most of the classes, so that even the first batch may take this way.
+            vocabulary.encode(cells.head(_FIRST_ROWS)[truth])
         cast = cells.cast(dict.fromkeys(texts, vocabulary.spellings), strict=False)
         if any(cast[name].has_nulls() for name in texts):
             return cells

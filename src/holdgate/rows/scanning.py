@@ -157,7 +157,8 @@ def map_in_threads(step: Callable[[S], T], items: Iterable[S]) -> Iterator[T]:
 
 def _encode(layout: Layout, source: Source, codebook: Codebook, start: int, cells: pl.DataFrame) -> tuple[Batch, bool]:
     """A file's cells as a batch, and whether every id, group and number in it could be used."""
-    rows = narrowed(layout, source, codebook.with_known_classes(cells, class_columns(source)))
+    cells = codebook.with_known_classes(cells, class_columns(source), source.truth)
+    rows = narrowed(layout, source, cells)
     gaps = [name for name in (ID, GROUP) if name in rows.columns and rows[name].has_nulls()]
     if layout.integer_ids and ID in gaps:
         raise NotIntegers
