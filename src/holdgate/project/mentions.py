@@ -8,7 +8,7 @@ import warnings
 from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import field
-from functools import lru_cache
+from functools import cache, lru_cache
 from itertools import pairwise
 from pathlib import Path, PurePath
 
@@ -210,7 +210,7 @@ class _Scripts:
 
     def named_in(self, job: Job, spared: Collection[Path]) -> list[Named]:
         """List the paths and keys in the scripts that a stage runs, and in those that it only depends on."""
-        walk = Walk(self._import)
+        walk = Walk(cache(self._import))
         in_texts: list[Named] = []
 
         def scan(script: Path, *, as_script: bool) -> None:
