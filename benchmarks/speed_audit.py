@@ -59,7 +59,7 @@ def data(kind, rows):
     if not Path(files[1]).exists():
         script = speed.HERE / "speed_audit.py"
         subprocess.run([sys.executable, script, "--make", f"{kind}-{rows}", str(rows), kind], check=True)
-    return ("audit", *files, "--max-duplicates", "1")
+    return ("audit", *files, "--max-duplicates", "1", "--max-near-duplicates", "1")
 
 
 def main(folder):
