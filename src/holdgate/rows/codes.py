@@ -70,6 +70,7 @@ class Codebook:
         Text from Parquet is cast ten times faster in its frame than once taken out.
         """
         names = [name for name in cells.columns if name in columns]
+        # Each as a frame, since taking the column itself would copy it.
         texts = [name for name in names if cells[[name]].dtypes == [pl.String]]
         if not texts:
             return cells
